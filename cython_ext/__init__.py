@@ -1,0 +1,1 @@
+"""Compiled kernels, installed as `genopred.kernels`. None holds the GIL while it works."""

@@ -1,0 +1,3 @@
+from genopred.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Bayes C by Markov chain Monte Carlo."""

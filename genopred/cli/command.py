@@ -1,0 +1,147 @@
+"""Turns a command's declared parameters into its flags, its YAML keys and its run."""
+
+import inspect
+import os
+import sys
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import typer
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+
+from genopred.cli.options import Common, flag, is_list
+from genopred.cli.run import Run
+from genopred.errors import GenopredError, InputError, did_you_mean
+from genopred.files import inputs
+from genopred.files.parameters import format_yaml, read_parameters
+
+Declared = TypeVar("Declared", bound=Common)
+
+
+def declared(model: type[Common]) -> dict[str, FieldInfo]:
+    """A command's options: the required ones, then its own, then those that it shares."""
+    order = [name for base in model.__mro__ for name in inspect.get_annotations(base)]
+    fields = model.model_fields
+    names = sorted(fields, key=lambda name: (not fields[name].is_required(), order.index(name)))
+    return {name: fields[name] for name in names}
+
+
+def placeholder(annotation: Any) -> str:
+    """What an option takes, as the help shows it."""
+    if get_origin(annotation) is Literal:
+        return "|".join(map(str, get_args(annotation)))
+    if get_origin(annotation) is list:
+        return placeholder(get_args(annotation)[0]) + ",..."
+    if parts := [part for part in get_args(annotation) if isinstance(part, type) or get_args(part)]:
+        return "|".join(placeholder(part) for part in parts if part is not type(None))
+    return {Path: "FILE", int: "N", float: "X"}.get(annotation, "TEXT")
+
+
+def shown_default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    if field.default is None or field.default is False or field.default == []:
+        return ""
+    values = field.default if isinstance(field.default, list) else [field.default]
+    return "default: " + ",".join(map(str, values))
+
+
+def parameter_file(name: str, model: type[Common], given: dict[str, Any]) -> str:
+    """A commented parameter file that holds the values given, and the defaults of the rest."""
+    text = f"# Parameters for: genopred {name} THIS_FILE\n"
+    for key, field in declared(model).items():
+        kind = placeholder(field.annotation)
+        notes = ["Required."] * field.is_required() + [f"Takes {kind}."] * ("|" in kind)
+        comment = textwrap.wrap(" ".join([field.description or "", *notes]), 98)
+        value = given.get(key, None if field.is_required() else field.default)
+        if is_list(field) and isinstance(value, str):
+            value = value.split(",")
+        text += "\n" + "".join(f"# {line}\n" for line in comment)
+        text += f"{key}:\n" if value is None else format_yaml({key: value})
+    return text
+
+
+def resolve(
+    model: type[Declared], from_file: dict[str, Any], flags: dict[str, Any], path: Path | None
+) -> Declared:
+    """The validated parameters. Flags override the file, and every fault is reported at once."""
+    known = model.model_fields
+    given = {key: v for key, v in (from_file | flags).items() if v is not None or key not in known}
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        faults: dict[str, str] = {}
+        for fault in error.errors():
+            key = str(fault["loc"][0]) if fault["loc"] else ""
+            where = f"{path}: {key}" if key in from_file and key not in flags else flag(key)
+            message = fault["msg"].removeprefix("Value error, ")
+            if fault["type"] == "extra_forbidden":
+                message = f"{path}: unknown key '{key}'; {did_you_mean(key, known)}"
+            elif fault["type"] == "missing" and key in known:
+                message = f"{flag(key)} is required: {known[key].description}"
+            elif key:
+                message = f"{where}: '{fault['input']}' is not valid: {message}"
+            faults.setdefault(key, message)
+        raise InputError("\n".join(faults.values())) from error
+
+
+def _as_flag(name: str, field: FieldInfo) -> inspect.Parameter:
+    """Flags are plain text to typer, so that one validator serves them and the YAML."""
+    note = shown_default(field)
+    text = f"{field.description}  [{note}]" if note else field.description
+    if field.annotation is bool:
+        both = f"{flag(name)}/{flag('no_' + name)}"
+        return _keyword(name, bool | None, typer.Option(None, both, help=text, show_default=False))
+    kind = "PREFIX" if name == "out" else placeholder(field.annotation)
+    option = typer.Option(None, flag(name), help=text, metavar=kind, show_default=False)
+    return _keyword(name, list[str] | None if is_list(field) else str | None, option)
+
+
+def _keyword(name: str, annotation: Any, default: Any) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=default, annotation=annotation)
+
+
+def as_function(
+    name: str, model: type[Declared], execute: Callable[[Declared, Run], None]
+) -> Callable[..., None]:
+    """The function that typer calls for a command."""
+
+    def command(parameter_path: Path | None, print_params: bool, **options: Any) -> None:
+        flags = {
+            key: ",".join(value) if isinstance(value, list) else value
+            for key, value in options.items()
+            if value is not None and value != []
+        }
+        from_file = read_parameters(parameter_path) if parameter_path else {}
+        if print_params:
+            print(parameter_file(name, model, from_file | flags), end="")
+            return
+        parameters = resolve(model, from_file, flags, parameter_path)
+        if parameter_path and parameter_path.name.endswith(".params.yaml"):
+            inputs.forget(parameter_path)  # a repeated run writes its own record again
+        try:
+            with Run(name, parameters) as run:
+                execute(parameters, run)
+        except KeyboardInterrupt:
+            raise GenopredError("interrupted; earlier results are as they were") from None
+        except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    file_help = "A YAML file with a key for each option (burn_in for --burn-in). Flags override it."
+    print_help = "Print a commented parameter file and stop."
+    signature = [
+        _keyword(
+            "parameter_path",
+            Path | None,
+            typer.Argument(None, metavar="PARAMS.yaml", help=file_help, show_default=False),
+        ),
+        *(_as_flag(key, field) for key, field in declared(model).items()),
+        _keyword("print_params", bool, typer.Option(False, "--print-params", help=print_help)),
+    ]
+    command.__dict__["__signature__"] = inspect.Signature(signature)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in signature}
+    return command

@@ -1,0 +1,96 @@
+"""One run of a command: its threads, messages, outputs and record."""
+
+import logging
+import resource
+import shlex
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from genopred import __version__, parallel
+from genopred.arrays import Dropped
+from genopred.cli.console import Messages
+from genopred.cli.options import Common
+from genopred.errors import some
+from genopred.files.outputs import Outputs
+from genopred.files.record import commit_run
+from genopred.files.writer import Columns, write_rows, write_table
+from genopred.machine import available_cpus
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    """Results appear only if the `with` block ends without an error."""
+
+    def __init__(self, command: str, parameters: Common) -> None:
+        self.command, self.parameters = command, parameters
+        self.prefix = parameters.out = parameters.out or command
+        self.threads = parameters.threads = parameters.threads or available_cpus()
+        self.to_stdout = self.prefix == "-"
+        self.summary: dict[str, Any] = {}
+        self._dropped: list[Dropped] = []
+        self._messages = Messages()
+        self._start = time.monotonic()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            prefix = self.prefix
+            if self.to_stdout:
+                prefix = f"{stack.enter_context(tempfile.TemporaryDirectory())}/unused"
+            self.outputs = Outputs(prefix)
+            stack.callback(self.outputs.close)
+            stack.enter_context(parallel.limit(self.threads))
+            package = logging.getLogger("genopred")
+            package.setLevel(logging.DEBUG)
+            package.addHandler(self._messages)
+            stack.callback(package.removeHandler, self._messages)
+            self._cleanup = stack.pop_all()
+        log.debug(shlex.join(["genopred", *sys.argv[1:]]))
+        log.info(f"genopred {__version__} {self.command}, threads: {self.threads}")
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        with self._cleanup:
+            if failure is None and not self.to_stdout:
+                self._commit()
+
+    def _commit(self) -> None:
+        # So near the end, finishing does less harm than leaving half of the files in place.
+        for interruption in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(interruption, signal.SIG_IGN)
+        seconds = round(time.monotonic() - self._start, 2)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        megabytes = peak >> (20 if sys.platform == "darwin" else 10)
+        log.info(f"done in {seconds} s: {self.prefix}.{{{','.join(self.outputs.staged())}}}")
+        commit_run(
+            self.outputs,
+            self.command,
+            self.parameters.model_dump(mode="json"),
+            self.summary | {"seconds": seconds, "peak_memory_mb": megabytes},
+            self._dropped,
+            "".join(self._messages.lines),
+        )
+
+    def path(self, suffix: str) -> Path:
+        """Where to write the output `PREFIX.suffix`."""
+        return self.outputs.stage(suffix)
+
+    def table(self, suffix: str, columns: Columns, *, main: bool = False) -> None:
+        if not self.to_stdout:
+            write_table(self.path(suffix), columns)
+        elif main:
+            write_rows(sys.stdout.buffer, columns)
+            sys.stdout.buffer.flush()
+
+    def drop(self, dropped: Iterable[Dropped]) -> None:
+        """Record what was left out."""
+        for part in dropped:
+            if len(part.ids):
+                self._dropped.append(part)
+                log.info(f"dropped {part.kind} ({part.reason}): {some(part.ids, 3)}")

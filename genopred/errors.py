@@ -1,0 +1,35 @@
+"""The failures that users can act on, each with its exit status."""
+
+from collections.abc import Iterable, Sized
+from difflib import get_close_matches
+from itertools import islice
+from typing import Any, Protocol
+
+
+class GenopredError(Exception):
+    exit_status = 1
+
+
+class InputError(GenopredError):
+    """Bad input or options. The message gives the file, line, value and remedy."""
+
+    exit_status = 2
+
+
+class ConvergenceError(GenopredError):
+    exit_status = 3
+
+
+class _Values(Sized, Iterable[Any], Protocol): ...
+
+
+def some(values: _Values, limit: int = 5) -> str:
+    """The first few values, for a message."""
+    shown = ", ".join(str(value) for value in islice(values, limit))
+    return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
+
+
+def did_you_mean(name: str, valid: Iterable[str]) -> str:
+    by_lower = {candidate.lower(): candidate for candidate in valid}
+    nearest = get_close_matches(name.lower(), by_lower, n=1, cutoff=0)
+    return f"did you mean '{by_lower[nearest[0]]}'?" if nearest else ""

@@ -1,0 +1,1 @@
+"""Genotype files, a module for each format. Every reader streams into packed form."""

@@ -1,0 +1,71 @@
+"""PLINK's .bed, with its .bim and .fam."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from genopred.errors import InputError
+from genopred.files.inputs import open_input
+from genopred.files.layout import WHITESPACE
+from genopred.files.tables import Table, read_table
+from genopred.files.writer import write_table
+from genopred.genotypes.packed import Genotypes, Snps, allocate, mark_padding
+
+_MAGIC = b"\x6c\x1b\x01"
+
+
+def _read_columns(path: Path, count: int) -> Table:
+    table = read_table(path, separator=WHITESPACE, header=False)
+    if len(table.names) != count:
+        raise table.error(0, f"{len(table.names)} columns where a {path.suffix} file has {count}")
+    return table
+
+
+def read_bim(path: Path) -> Snps:
+    table = _read_columns(path, 6)
+    positions = table.complete_numbers(3).astype(np.int64)
+    return Snps(table.text(1), table.text(0), positions, table.text(4), table.text(5))
+
+
+def read_bed(path: Path) -> Genotypes:
+    ids = _read_columns(path.with_suffix(".fam"), 6).unique_ids(1)
+    snps = read_bim(path.with_suffix(".bim"))
+    width = -(-len(ids) // 4)
+    with open_input(path) as file:
+        if (magic := file.read(3)) != _MAGIC:
+            kind = (
+                "the old animal-major layout" if magic == _MAGIC[:2] + b"\0" else "not a .bed file"
+            )
+            raise InputError(f"{path}: this is {kind}; write it again with plink --make-bed")
+        if (size := path.stat().st_size) != (expected := 3 + width * len(snps)):
+            raise InputError(
+                f"{path}: {size:,} bytes, but the {len(ids):,} animals of the .fam and the "
+                f"{len(snps):,} SNPs of the .bim need {expected:,}; the file is cut short, "
+                "or the three do not belong together"
+            )
+        genotypes = Genotypes(allocate(len(snps), len(ids)), ids, snps)
+        for rows in genotypes.snp_blocks():
+            block = genotypes.packed[rows]
+            data = file.read(len(block) * width)
+            block[:, :width] = np.frombuffer(data, np.uint8).reshape(-1, width)
+            mark_padding(block, len(ids))
+    return genotypes
+
+
+def write_bed(path_for: Callable[[str], Path], genotypes: Genotypes) -> None:
+    """Write the three files; `path_for` gives the place of each from its suffix."""
+    snps, n_animals = genotypes.snps, genotypes.n_animals
+    for name in (*genotypes.ids, *snps.name):
+        if len(name.split()) != 1:
+            raise InputError(f"PLINK files cannot hold '{name}': a name there has no spaces")
+    fam = [genotypes.ids, genotypes.ids, 0, 0, 0, -9]
+    bim = [snps.chrom, snps.name, 0, snps.pos, snps.allele, snps.other_allele]
+    for suffix, columns in (("fam", fam), ("bim", bim)):
+        write_table(path_for(suffix), {str(i): c for i, c in enumerate(columns)}, header=False)
+    with path_for("bed").open("wb") as file:
+        file.write(_MAGIC)
+        for rows in genotypes.snp_blocks():
+            block = genotypes.packed[rows, : -(-n_animals // 4)].copy()
+            block[:, -1] &= 0xFF >> 2 * (-n_animals % 4)
+            file.write(block.data)

@@ -1,0 +1,86 @@
+"""What a run writes about itself: its log, options, summary and what it left out."""
+
+import platform
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from genopred import __version__
+from genopred.arrays import Dropped
+from genopred.files import inputs
+from genopred.files.outputs import Outputs
+from genopred.files.parameters import format_yaml
+from genopred.files.writer import stack, write_table
+
+SUMMARY = "summary.yaml"
+
+
+def read_summary(prefix: str | Path) -> dict[str, Any]:
+    """The summary of the run that last wrote under `prefix`; empty if there is none."""
+    try:
+        summary = yaml.safe_load(Path(f"{prefix}.{SUMMARY}").read_bytes())
+    except (OSError, yaml.YAMLError):
+        return {}
+    return summary if isinstance(summary, dict) else {}
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: import_module(name).__version__ for name in ("numpy", "scipy", "pyarrow")}
+    return {"genopred": __version__, "python": platform.python_version(), **libraries}
+
+
+def _sort_earlier_results(outputs: Outputs, command: str) -> tuple[dict[str, str], list[str]]:
+    """The earlier results under this prefix that stay, each with its command, and the stale ones.
+
+    A run supersedes an earlier one of the same command, or one whose files it overwrites. The
+    results of other steps stay, so a pipeline may use one prefix throughout.
+    """
+    listed = read_summary(outputs.prefix).get("outputs")
+    earlier = {
+        suffix: writer
+        for suffix, writer in (listed.items() if isinstance(listed, dict) else ())
+        if "/" not in str(suffix) and outputs.final(suffix).is_file()
+    }
+    written = outputs.staged()
+    superseded = {command, *(earlier[suffix] for suffix in written if suffix in earlier)}
+    stale = [
+        suffix
+        for suffix, writer in {**earlier, "dropped.tsv": command}.items()
+        if writer in superseded
+        and suffix not in written
+        and not inputs.is_input(outputs.final(suffix))
+    ]
+    return {suffix: writer for suffix, writer in earlier.items() if suffix not in stale}, stale
+
+
+def commit_run(
+    outputs: Outputs,
+    command: str,
+    parameters: dict[str, Any],
+    summary: dict[str, Any],
+    dropped: list[Dropped],
+    log: str,
+) -> None:
+    """Add the record to the staged results, and put them all in place."""
+    kept, stale = _sort_earlier_results(outputs, command)
+    results = kept | dict.fromkeys(outputs.staged(), command)
+    counts: dict[str, int] = {}
+    if dropped:
+        rows = [{"kind": part.kind, "id": part.ids, "reason": part.reason} for part in dropped]
+        write_table(outputs.stage("dropped.tsv"), stack(rows))
+        for part in dropped:
+            counts[part.kind] = counts.get(part.kind, 0) + len(part.ids)
+    record = {
+        "command": command,
+        **summary,
+        "dropped": counts,
+        "versions": versions(),
+        "inputs": inputs.checksums(),
+        "outputs": results,
+    }
+    outputs.stage("log").write_text(log, "utf-8")
+    outputs.stage(SUMMARY).write_text(format_yaml(record), "utf-8")
+    outputs.stage("params.yaml").write_text(format_yaml(parameters), "utf-8")
+    outputs.commit(stale, last=SUMMARY)

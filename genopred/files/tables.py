@@ -1,0 +1,333 @@
+"""Tables in: every cell is text until a caller asks for numbers, classes or IDs."""
+
+import logging
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from genopred.arrays import Floats, Ints, Labels, Mask
+from genopred.errors import InputError, did_you_mean, some
+from genopred.files.inputs import read_text
+from genopred.files.layout import (
+    ID_NAMES,
+    MISSING_TOKENS,
+    ROW_NAMES,
+    WHITESPACE,
+    Layout,
+    find_layout,
+    is_number,
+    simplify,
+)
+
+log = logging.getLogger(__name__)
+
+Column = str | int  # a name, a number from 1 as text, or a position from 0
+
+_DECIMAL = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_ROUNDED_BY_SPREADSHEET = r"^\d([.,]\d+)?[eE]\+\d+$|^\d[.,]\d+[eE]\d\d$"
+_COMMA_MAY_GROUP_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+$"
+
+
+def _mask(values: pa.Array) -> Mask:
+    return pc.fill_null(values, False).to_numpy(zero_copy_only=False)
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    names: list[str]  # "1", "2", ... in a file without a header
+    has_header: bool
+    lines: Ints  # of each row in the file, for messages
+    _cells: list[pa.Array]
+    _missing: tuple[str, ...]
+    _separator: str
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: Ints | Mask) -> "Table":
+        rows = np.arange(len(self))[rows]
+        return replace(self, lines=self.lines[rows], _cells=[c.take(rows) for c in self._cells])
+
+    def error(self, row: int, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def find(self, *names: str) -> int | None:
+        """The position of the first of `names` that heads a column."""
+        for name in names if self.has_header else ():
+            for spelling in (str, str.casefold, simplify):
+                found = [i for i, own in enumerate(self.names) if spelling(own) == spelling(name)]
+                if len(found) > 1 and spelling(name):
+                    numbers = " and ".join(str(i + 1) for i in found)
+                    raise InputError(
+                        f"{self.path}: columns {numbers} are both called '{name}'; rename one"
+                    )
+                if found and spelling(name):
+                    return found[0]
+        return None
+
+    def position(self, column: Column) -> int:
+        if isinstance(column, int):
+            column = column + 1
+        elif (found := self.find(column)) is not None:
+            return found
+        if str(column).isdecimal():
+            if 1 <= int(column) <= len(self.names):
+                return int(column) - 1
+            raise InputError(f"{self.path}: no column {column}; there are {len(self.names)}")
+        if not self.has_header:
+            raise InputError(
+                f"{self.path}: no column '{column}', as the file has no header; "
+                f"choose columns by number, 1 to {len(self.names)}"
+            )
+        raise InputError(
+            f"{self.path}: no column '{column}'; {did_you_mean(str(column), self.names)} "
+            f"The columns are {some(self.names, 40)}"
+        )
+
+    def name(self, column: Column) -> str:
+        return self.names[self.position(column)]
+
+    def first_column(self) -> int:
+        """The position of the first column, past the row numbers that R and pandas write."""
+        if self.names[0] != ROW_NAMES or len(self.names) == 1:
+            return 0
+        if simplify(self.names[1]) in ID_NAMES:
+            return 1
+        if not pc.all(pc.utf8_is_digit(self._cells[0])).as_py():
+            return 0
+        numbers = self.numbers(0)
+        if numbers[0] <= 1 and (np.diff(numbers) == 1).all():
+            return 1
+        raise InputError(
+            f"{self.path}: the first column has no heading and could hold IDs or row numbers; "
+            "head the column of IDs 'id' and put it first"
+        )
+
+    def _present(self, column: Column, missing: Iterable[str] = ()) -> pa.Array:
+        cells = self._cells[self.position(column)]
+        absent = pc.is_in(cells, pa.array([*self._missing, *missing]))
+        return pc.if_else(absent, None, cells) if pc.any(absent).as_py() else cells
+
+    def _refuse(self, faulty: Mask, column: Column, problem: str) -> None:
+        if faulty.any():
+            row, others = int(faulty.argmax()), int(faulty.sum()) - 1
+            value = self._cells[self.position(column)][row].as_py()
+            more = f" (and {others:,} more like it)" if others else ""
+            raise self.error(row, f"'{value}' in column {self.name(column)}{more} {problem}")
+
+    def text(self, column: Column) -> Labels:
+        """The cells as they stand, missing tokens included."""
+        return self._cells[self.position(column)].to_numpy(zero_copy_only=False)
+
+    def _id_cells(self, column: Column) -> pa.Array:
+        cells = self._present(column)
+        self._refuse(
+            _mask(pc.match_substring_regex(cells, _ROUNDED_BY_SPREADSHEET)),
+            column,
+            "is a damaged ID: a spreadsheet has rounded it. Export again with the IDs as text",
+        )
+        return cells
+
+    def ids(self, column: Column | None = None) -> Labels:
+        """A column of IDs, by default the first. None may be missing."""
+        column = self.first_column() if column is None else column
+        cells = replace(self, _missing=MISSING_TOKENS)._id_cells(column)
+        self._refuse(_mask(cells.is_null()), column, "is no ID; fill it in or remove the row")
+        return cells.to_numpy(zero_copy_only=False)
+
+    def unique_ids(self, column: Column | None = None) -> Labels:
+        ids = self.ids(column)
+        if repeated := first_repeat(ids):
+            first, second = repeated
+            raise self.error(
+                second,
+                f"'{ids[first]}' occurs twice (also on line {self.lines[first]}); keep one of them",
+            )
+        return ids
+
+    def id_codes(self, columns: Sequence[Column]) -> tuple[Ints, Labels]:
+        """ID columns under one coding: a row of codes for each (-1 missing), and the IDs."""
+        coded = pa.concat_arrays([self._id_cells(c) for c in columns]).dictionary_encode()
+        codes = pc.fill_null(coded.indices, -1).to_numpy().astype(np.int64)
+        return codes.reshape(len(columns), -1), coded.dictionary.to_numpy(zero_copy_only=False)
+
+    def classes(self, column: Column) -> tuple[Ints, Labels]:
+        """Each row's level (-1 missing), and the levels' labels in their natural order."""
+        coded = self._present(column).dictionary_encode()
+        spellings = coded.dictionary.to_pylist()
+        levels: dict[str, str] = {}
+        for spelling in sorted(spellings):
+            level = levels.setdefault(spelling.casefold(), spelling)
+            if level != spelling:
+                log.warning(
+                    f"{self.path}: '{spelling}' in {self.name(column)} is read as '{level}'"
+                )
+        ordered = sorted(levels, key=natural_order)
+        rank = {level: position for position, level in enumerate(ordered)}
+        recode = np.array([*(rank[spelling.casefold()] for spelling in spellings), -1])
+        codes = recode[pc.fill_null(coded.indices, -1).to_numpy()]
+        return codes, np.array([levels[level] for level in ordered], object)
+
+    def numbers(self, column: Column, missing: Collection[str] = ()) -> Floats:
+        """A numeric column, NaN where missing."""
+        cells = self._present(column, missing)
+        try:
+            numbers = cells.cast(pa.float64())
+        except pa.ArrowInvalid:
+            numbers = self._respell_numbers(cells, column).cast(pa.float64())
+        values = numbers.to_numpy(zero_copy_only=False, writable=True)
+        self._refuse(np.abs(values) > 1e100, column, "is too large to be a measurement")
+        codes = [
+            token.replace(",", ".") for token in (*self._missing, *missing) if is_number(token)
+        ]
+        values[np.isin(values, np.array(codes, float))] = np.nan
+        return values
+
+    def _respell_numbers(self, cells: pa.Array, column: Column) -> pa.Array:
+        """Decimal commas and typographic signs as plain numbers; anything else is refused."""
+        cells = pc.replace_substring(cells, "−", "-")
+        commas = _mask(pc.match_substring_regex(cells, r"^[-+]?[\d.,]*,\d"))
+        points = _mask(pc.match_substring_regex(cells, r"\d\.\d"))
+        grouped = _mask(pc.match_substring_regex(cells, _COMMA_MAY_GROUP_THOUSANDS))
+        if points.any() or (self._separator != ";" and (grouped == commas).all()):
+            self._refuse(
+                commas,
+                column,
+                "is ambiguous: the comma may mark decimals or thousands. "
+                "Save the numbers with a decimal point and no thousands separator",
+            )
+        cells = pc.replace_substring(cells, ",", ".")
+        self._refuse(
+            _mask(pc.invert(pc.match_substring_regex(cells, _DECIMAL))),
+            column,
+            "is not a number; correct it, or name it in --missing if it marks a missing value",
+        )
+        return pc.utf8_ltrim(cells, "+")
+
+    def complete_numbers(self, column: Column) -> Floats:
+        values = self.numbers(column)
+        self._refuse(np.isnan(values), column, "must be a number")
+        return values
+
+
+def natural_order(label: str) -> tuple[float, list[str | int]]:
+    """Sorts numbers by value, and `herd2` before `herd10`."""
+    parts = re.split(r"([0-9]{1,100})", label)
+    words: list[str | int] = [int(part) if i % 2 else part for i, part in enumerate(parts)]
+    return float(label.replace(",", ".")) if is_number(label) else np.inf, [*words, 0, label]
+
+
+def positions(values: Labels, among: Labels) -> Ints:
+    """Where each value first stands in `among`; -1 where it does not."""
+    found = pc.index_in(pa.array(values, pa.string()), pa.array(among, pa.string()))
+    return pc.fill_null(found, -1).to_numpy().astype(np.int64)
+
+
+def first_repeat(values: Labels) -> tuple[int, int] | None:
+    """The two positions of the first value that occurs again."""
+    first = positions(values, values)
+    again = np.flatnonzero(first != np.arange(len(values)))
+    return (int(first[again[0]]), int(again[0])) if len(again) else None
+
+
+def _single_separators(body: str) -> tuple[bytes, str]:
+    """Whitespace-separated text with exactly one separator between cells, and that separator."""
+    padding = ("  ", "\t\t", " \n", "\n ", "\t\n", "\n\t")
+    if not (" " in body and "\t" in body) and not any(run in f"\n{body}\n" for run in padding):
+        return body.encode(), "\t" if "\t" in body else " "
+    lines = pc.split_pattern(pa.array([body], pa.large_string()), "\n").flatten()
+    lines = pc.ascii_trim_whitespace(lines)
+    if '"' in body:
+        lines = pc.replace_substring_regex(lines, r'("[^"]*"|[^ \t]+)[ \t]+', "\\1\t")
+    else:
+        lines = pc.binary_join(pc.ascii_split_whitespace(lines), pa.scalar("\t", lines.type))
+    whole = pa.LargeListArray.from_arrays([0, len(lines)], lines)
+    return pc.binary_join(whole, pa.scalar("\n", lines.type))[0].as_buffer(), "\t"
+
+
+def _parse(path: Path, text: str, layout: Layout) -> tuple[list[pa.Array], Ints]:
+    """The trimmed cells of the data rows, and each row's line."""
+    first_line = text.count("\n", 0, layout.data_offset) + 1
+    body = text[layout.data_offset :]
+    if not body.strip():
+        raise InputError(f"{path}: there are no rows below the header")
+    if layout.separator == WHITESPACE:
+        data, separator = _single_separators(body)
+    else:
+        data, separator = body.encode(), layout.separator
+    skipped: list[int] = []
+    ragged: list[str] = []
+
+    def on_ragged_row(row: csv.InvalidRow) -> str:
+        if not row.text.strip(' \t,;"') or row.text.startswith("#"):
+            skipped.append(row.number - 1)
+            return "skip"
+        ragged.append(
+            f"{path}, line {first_line + row.number - 1}: {row.actual_columns} columns where the "
+            f"table has {layout.width}: '{row.text[:80]}'. Write NA for a missing value, "
+            "and put quotes around text that holds the separator"
+        )
+        return "error"
+
+    names = [str(position) for position in range(layout.width)]
+    try:
+        parsed = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+            csv.ParseOptions(
+                delimiter=separator,
+                ignore_empty_lines=False,
+                newlines_in_values='"' in body,
+                invalid_row_handler=on_ragged_row,
+            ),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid as error:
+        raise InputError(ragged[0] if ragged else f"{path}: not a table ({error})") from error
+    cells = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in parsed.columns]
+    lines = first_line + np.delete(np.arange(len(parsed) + len(skipped)), skipped)
+    if '"' in body:
+        breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in parsed.columns)
+        lines += np.cumsum(breaks) - breaks
+        if body.count('"') % 2 and np.any(breaks):
+            raise InputError(f"{path}, line {lines[np.argmax(breaks)]}: a quote is never closed")
+    return cells, lines
+
+
+def read_table(
+    path: Path,
+    names: Collection[str] = (),
+    missing: Collection[str] = (),
+    *,
+    separator: str | None = None,
+    header: bool | None = None,
+) -> Table:
+    """Read a table however it was saved. `names`, the columns expected, help to find its header."""
+    text = read_text(path)
+    layout = find_layout(text, names, separator, header)
+    if layout is None:
+        raise InputError(f"{path}: the file is empty")
+    for line in layout.title:
+        log.info(f"{path}: skipped a line above the table: {line[:80]}")
+    cells, lines = _parse(path, text, layout)
+    headings = layout.header or [str(number + 1) for number in range(layout.width)]
+    tokens = (*MISSING_TOKENS, *missing)
+    table = Table(path, headings, bool(layout.header), lines, cells, tokens, layout.separator)
+
+    # Spreadsheets leave empty rows, and files joined with `cat` repeat their header.
+    empty, repeated = np.ones(len(lines), bool), np.full(len(lines), table.has_header)
+    for heading, column in zip(headings, cells, strict=True):
+        if not (empty.any() or repeated.any()):
+            break
+        empty &= _mask(pc.equal(column, ""))
+        repeated &= _mask(pc.equal(column, "" if heading == ROW_NAMES else heading))
+    if (empty | repeated).all():
+        raise InputError(f"{path}: there are no rows below the header")
+    return table.take(~(empty | repeated)) if (empty | repeated).any() else table

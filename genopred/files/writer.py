@@ -1,0 +1,100 @@
+"""Tables out: tab-separated, one header row, NA for missing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genopred import parallel
+from genopred.arrays import Ints, Labels
+
+# Each column is an array, a list, a `Lookup`, or one value for every row. NaN and None are missing.
+Columns = Mapping[str, Any]
+
+_ROWS_AT_ONCE = 1 << 17
+_NEEDS_QUOTES = '[\t\n"]'
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """The column `names[rows]`, without a copy of each name."""
+
+    names: Labels
+    rows: Ints
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def _is_scalar(column: Any) -> bool:
+    return isinstance(column, str) or not hasattr(column, "__len__")
+
+
+def _length(columns: Columns) -> int:
+    return next((len(column) for column in columns.values() if not _is_scalar(column)), 1)
+
+
+def stack(parts: Sequence[Columns]) -> dict[str, Any]:
+    """Tables with the same columns, one below the other."""
+
+    def spread(column: Any, length: int) -> Any:
+        if _is_scalar(column):
+            return np.full(length, column, object if isinstance(column, str) else None)
+        return column if isinstance(column, np.ndarray) else np.array(column, object)
+
+    return {
+        name: np.concatenate([spread(part[name], _length(part)) for part in parts])
+        for name in (parts[0] if parts else ())
+    }
+
+
+def _quoted(cells: pa.Array) -> pa.Array:
+    if not pa.types.is_string(cells.type):
+        return cells
+    special = pc.match_substring_regex(cells, _NEEDS_QUOTES)
+    if not pc.any(special).as_py():
+        return cells
+    escaped = pc.replace_substring(cells, '"', '""')
+    return pc.if_else(special, pc.binary_join_element_wise('"', escaped, '"', ""), cells)
+
+
+def _cells(column: Any) -> pa.Array | pa.Scalar:
+    if isinstance(column, Lookup):
+        return pa.DictionaryArray.from_arrays(column.rows, _cells(column.names))
+    if _is_scalar(column):
+        return _cells([column]).cast(pa.string())[0]
+    return _quoted(pa.array(column, from_pandas=True))
+
+
+def _lines(columns: Columns) -> Iterator[pa.Buffer]:
+    cells = [_cells(column) for column in columns.values()]
+
+    def format_rows(rows: slice) -> pa.Buffer:
+        text = [c if isinstance(c, pa.Scalar) else c[rows].cast(pa.string()) for c in cells]
+        if all(isinstance(c, pa.Scalar) for c in text):
+            text[0] = pa.repeat(text[0], 1)
+        lines = pc.binary_join_element_wise(
+            *text, "\t", null_handling="replace", null_replacement="NA"
+        )
+        lines = pc.binary_join_element_wise(lines, "", "\n")
+        return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
+
+    blocks = parallel.blocks(_length(columns), _ROWS_AT_ONCE)
+    for batch in parallel.blocks(len(blocks), 2 * parallel.threads()):
+        yield from parallel.side_by_side(format_rows, blocks[batch])
+
+
+def write_rows(file: BinaryIO, columns: Columns, header: bool = True) -> None:
+    if header:
+        file.write(("\t".join(_cells(list(columns)).to_pylist()) + "\n").encode())
+    for lines in _lines(columns):
+        file.write(lines)
+
+
+def write_table(path: Path, columns: Columns, header: bool = True) -> None:
+    with path.open("wb") as file:
+        write_rows(file, columns, header)

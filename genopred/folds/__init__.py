@@ -1,0 +1,1 @@
+"""Schemes that assign animals to cross-validation folds."""

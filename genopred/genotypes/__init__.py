@@ -1,0 +1,1 @@
+"""Packed genotypes and what is computed straight from them."""

@@ -1,0 +1,1 @@
+"""The sorted pedigree and the relationships that follow from it."""

@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from genopred.genotypes.vector import VARIABLE, available_paths
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(11)
+
+
+@pytest.fixture(params=available_paths())
+def vector_path(request, monkeypatch):
+    """Runs a test once for each set of vector instructions that this processor has."""
+    monkeypatch.setenv(VARIABLE, request.param)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("GENOPRED_DATA", default)).resolve()
+    if not folder.is_dir():
+        pytest.skip(f"no public data sets at {folder}; set GENOPRED_DATA")
+    return folder
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
