@@ -8,6 +8,7 @@ directives = [
 
 kernels = [
   'packed',
+  'meiosis',
 ]
 
 foreach kernel : kernels

@@ -1,0 +1,94 @@
+"""What to simulate. Each part draws from its own random stream."""
+
+from dataclasses import dataclass
+from enum import IntEnum, auto
+from typing import Literal
+
+import numpy as np
+
+Selection = Literal["blup", "phenotype"]
+Strategy = Literal["random", "top", "youngest"]
+Phenotyped = Literal["all", "females", "females-and-sires", "genotyped"]
+
+
+class Stream(IntEnum):
+    """Separate streams keep the herd the same when only its genotyping or recording changes."""
+
+    HISTORY = auto()
+    PANEL = auto()
+    MEIOSIS = auto()
+    EFFECTS = auto()
+    BREEDING = auto()
+    ENVIRONMENT = auto()
+    HERD_BOOK = auto()
+    GENOTYPING = auto()
+    RECORDING = auto()
+
+    def rng(self, seed: int, *parts: int) -> np.random.Generator:
+        return np.random.default_rng([seed, self, *parts])
+
+    def key(self, seed: int, *parts: int) -> int:
+        return int(self.rng(seed, *parts).integers(1 << 63))
+
+
+@dataclass(frozen=True)
+class GenomeDesign:
+    chromosomes: int = 29
+    chromosome_length: float = 87  # Mb, at one centimorgan each
+    snps: int = 10_000
+    qtl: int = 1000
+    ne: int = 100
+    lines: int = 1
+    line_generations: int = 20
+    founder_maf: float = 0.05
+
+
+@dataclass(frozen=True)
+class BreedingDesign:
+    sires: int
+    dams: int
+    animals: int | None = None
+    generations: int = 5
+    litter_size: int = 1
+    selected_generations: int = 0
+    selection: Selection = "blup"
+    sire_replacement: float = 0.4
+    dam_replacement: float = 0.2
+    max_parities: int = 12
+    max_relationship: float | None = None
+
+    @property
+    def sizes(self) -> list[int]:
+        """The animals born in each generation, founders first."""
+        sizes = [self.sires + self.dams] + [self.dams * self.litter_size] * self.generations
+        sizes[-1] -= sum(sizes) - (self.animals or sum(sizes))
+        return sizes
+
+
+@dataclass(frozen=True)
+class TraitDesign:
+    h2: tuple[float, ...] = (0.4,)
+    variance: float = 1
+    genetic_correlation: float = 0
+    residual_correlation: float = 0
+    sex_effect: float = 0
+    group_size: int = 50
+    group_variance: float = 0
+    weight_range: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class DataDesign:
+    """What is known of the herd."""
+
+    genotyped: int | None = None
+    genotyping: Strategy = "random"
+    genotype_from: int = 0
+    truncate_at: int | None = None
+    mask_founders: bool = False
+    missing_calls: float = 0
+    panel_maf: float = 0
+    phenotyped: Phenotyped = "all"
+    missing_records: float = 0
+    late_founders: float = 0
+    unknown_sires: float = 0
