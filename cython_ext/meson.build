@@ -9,6 +9,7 @@ directives = [
 kernels = [
   'packed',
   'meiosis',
+  'pedigree',
 ]
 
 foreach kernel : kernels

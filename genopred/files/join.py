@@ -18,7 +18,7 @@ def _loosely(ids: Labels) -> Labels:
     return labels(re.sub(r"^0+|\.0+$|\s", "", value.casefold()) for value in ids)
 
 
-def _near_miss(unmatched: Labels, reference: Labels) -> str:
+def near_miss(unmatched: Labels, reference: Labels) -> str:
     """A sentence on the IDs that would match but for their spelling, if there are any."""
     unmatched, reference = unmatched[:_NEAR_MISSES_TRIED], reference[:_NEAR_MISSES_TRIED]
     found = positions(_loosely(unmatched), _loosely(reference))
@@ -38,7 +38,7 @@ def join(ids: Labels, reference: Labels, source: object, reference_source: objec
     if (rows >= 0).all():
         return rows
     unused = reference[positions(reference, ids) < 0]
-    hint = _near_miss(ids[rows < 0], unused)
+    hint = near_miss(ids[rows < 0], unused)
     if (rows < 0).all():
         hint = hint or f"the first has {some(ids, 3)} and the second {some(reference, 3)}"
         raise InputError(f"no ID in {source} occurs in {reference_source}: {hint}")
