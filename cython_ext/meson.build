@@ -7,6 +7,9 @@ directives = [
 ]
 
 kernels = [
+  'blas',
+  'frontal',
+  'ordering',
   'packed',
   'meiosis',
   'pedigree',

@@ -1,0 +1,16 @@
+from genopred.arrays import Bytes, Ints
+
+class Eliminator:
+    def __init__(self, starts: Ints, adjacent: Ints) -> None: ...
+    def run(self, held: Bytes) -> tuple[Ints, Ints, Ints]: ...
+
+def group_columns(order: Ints, parent: Ints, count: Ints) -> Ints: ...
+def fill_rows(
+    starts: Ints,
+    adjacent: Ints,
+    order: Ints,
+    place: Ints,
+    first: Ints,
+    owner: Ints,
+    row_starts: Ints,
+) -> tuple[Ints, Ints, Ints]: ...
