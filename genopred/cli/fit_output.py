@@ -1,0 +1,87 @@
+"""The tables that every fit writes."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from genopred.arrays import Floats, Labels, labels
+from genopred.cli.model_input import ModelOptions
+from genopred.cli.run import Run
+from genopred.errors import some
+from genopred.files.writer import Columns, stack
+from genopred.model.design import FixedDesign
+from genopred.model.tasks import Task
+
+log = logging.getLogger(__name__)
+
+# component, trait1, trait2, estimate, se
+VarianceRow = tuple[str, str, str, float, float]
+
+
+class FitTables:
+    """Gathers each fit's rows. `extra` columns, such as `setting`, follow the standard ones.
+
+    Make it before fitting: it stops at once if a result would replace an input.
+    """
+
+    def __init__(self, options: ModelOptions, ids: Labels, run: Run) -> None:
+        self._run, self._ids, self._base = run, ids, options.base_animals(ids)
+        self._main = "cv.tsv" if options.folds else "ebv.tsv"
+        self._parts: dict[str, list[Columns]] = {}
+        self._confounded: dict[str, list[str]] = {}
+        run.outputs.claim(self._main, "fixed.tsv", "variances.tsv")
+
+    def add(self, suffix: str, task: Task, rows: Columns, **extra: Any) -> None:
+        fold = {} if task.scheme is None else {"scheme": task.scheme, "fold": task.fold}
+        self._parts.setdefault(suffix, []).append({**rows, **fold, **extra})
+
+    def add_breeding_values(
+        self, task: Task, trait: str, ebv: Floats, pev: Floats, reliability: Floats, **extra: Any
+    ) -> None:
+        """The arrays, `extra` ones too, cover every animal. With folds, held-out rows are kept."""
+        values = {"ebv": ebv, "pev": pev, "reliability": reliability}
+        counts = task.counts(trait)
+        if task.scheme is None:
+            rows = {"id": self._ids, "trait": trait, **values, "n_records": counts}
+            return self.add(self._main, task, rows, **extra)
+        base = ebv[(counts > 0) & self._base]
+        columns: dict[str, Any] = {"id": self._ids, "trait": trait, "scheme": task.scheme}
+        columns |= {
+            "fold": task.fold,
+            **values,
+            "base": base.mean() if len(base) else np.nan,
+            **extra,
+        }
+        held_out = task.held_out
+        rows = {name: c[held_out] if np.ndim(c) else c for name, c in columns.items()}
+        return self.add(self._main, task, rows)
+
+    def add_fixed(
+        self,
+        task: Task,
+        trait: str,
+        design: FixedDesign,
+        estimate: Floats,
+        se: Floats,
+        **extra: Any,
+    ) -> None:
+        """`estimate` and `se` have a value for each column of the design's matrix."""
+        rows = {"trait": trait, "effect": design.effect, "level": design.level}
+        rows |= {"estimate": design.expand(estimate), "se": design.expand(se, np.nan)}
+        self.add("fixed.tsv", task, rows, **extra)
+        if design.confounded.any() and trait not in self._confounded:
+            names = self._confounded[trait] = list(design.confounded_names())
+            log.info(f"{task.name}: redundant fixed effects of {trait} are set to 0: {some(names)}")
+            self._run.summary["redundant_fixed_effects"] = self._confounded
+
+    def add_variances(self, task: Task, rows: Iterable[VarianceRow], **extra: Any) -> None:
+        component, trait1, trait2, estimate, se = zip(*rows, strict=True)
+        names = {"component": labels(component), "trait1": labels(trait1), "trait2": labels(trait2)}
+        numbers = {"estimate": np.array(estimate, float), "se": np.array(se, float)}
+        self.add("variances.tsv", task, {**names, **numbers}, **extra)
+
+    def write(self) -> None:
+        for suffix, parts in self._parts.items():
+            self._run.table(suffix, stack(parts), main=suffix == self._main)

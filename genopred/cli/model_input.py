@@ -1,0 +1,111 @@
+"""The options that describe records and a model, and the reading that follows from them."""
+
+import logging
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from genopred.arrays import Dropped, Ints, Labels, Mask
+from genopred.cli.options import REQUIRED, TableOptions, option
+from genopred.cli.run import Run
+from genopred.files.folds import read_folds
+from genopred.files.join import join, read_ids
+from genopred.files.records import RecordColumns, table_records
+from genopred.model.records import Records
+from genopred.model.tasks import ALWAYS_TRAINING, Task, plan_tasks
+
+log = logging.getLogger(__name__)
+
+
+class RecordOptions(TableOptions):
+    phenotypes: Path = option(REQUIRED, "The table of records.")
+    trait: list[str] = option(REQUIRED, "The columns to analyse.", min_length=1)
+    id_column: str | None = option(None, "The records' animal IDs; by default the first column.")
+    fixed: list[str] = option(
+        [],
+        "Fixed classes. herd:year combines two; herd@milk+fat fits one for those traits only.",
+    )
+    covariates: list[str] = option([], "Fixed regressions; age@milk fits one for that trait only.")
+    weight: list[str] = option(
+        [],
+        "A column of weights, or one for each trait. Residual variance is divided by the weight.",
+    )
+    missing_trait: list[str] = option(
+        [], "Tokens for a missing value in the traits alone, such as BLUPF90's 0."
+    )
+
+    def record_columns(self, random: list[str] | None = None) -> RecordColumns:
+        return RecordColumns(
+            self.trait,
+            self.fixed,
+            self.covariates,
+            random or [],
+            self.weight,
+            self.id_column,
+            self.missing,
+            self.missing_trait,
+        )
+
+
+class ModelOptions(RecordOptions):
+    random: list[str] = option([], "Independent random classes, written as for --fixed.")
+    ids: Path | None = option(None, "Use only these animals' records: a table, .fam or .ids file.")
+    folds: Path | None = option(
+        None, "Fit once for each fold of this table, with that fold's records hidden."
+    )
+    scheme: list[str] = option([], "The columns of --folds to use; by default all.")
+    fold: list[int] = option([], "The folds to fit, as in a job array; by default all.")
+    base_ids: Path | None = option(
+        None, "The base column of cv.tsv is the mean EBV of the training animals among these."
+    )
+
+    @model_validator(mode="after")
+    def _folds_are_given(self) -> Self:
+        if not self.folds and (orphans := self.given("scheme", "fold", "base_ids")):
+            raise ValueError(f"{' and '.join(orphans)} can be used only with --folds")
+        return self
+
+    def read_records(self, run: Run) -> Records:
+        """The usable records. Their `ids` are the animals that have one."""
+        columns = self.record_columns(self.random)
+        records, dropped = table_records(columns.read(self.phenotypes), columns)
+        run.drop(dropped)
+        records = records.of_traits(records.traits)
+        wanted = np.bincount(records.animal, minlength=len(records.ids)) > 0
+        if self.ids:
+            wanted &= join(records.ids, read_ids(self.ids), self.phenotypes, self.ids) >= 0
+        return records.on_animals(records.ids[wanted], np.where(wanted, np.cumsum(wanted) - 1, -1))
+
+    def match_records(
+        self, records: Records, ids: Labels, source: object, reason: str, run: Run
+    ) -> Records:
+        """The records on the model's animals, `ids` from `source`; the rest go for `reason`."""
+        positions = join(records.ids, ids, self.phenotypes, source)
+        lost = records.animal[positions[records.animal] < 0]
+        run.drop([Dropped("record", records.ids[lost], reason)])
+        records = records.on_animals(ids, positions)
+        counts = {trait: int(records.counts(trait).sum()) for trait in records.traits}
+        run.summary |= {"animals": len(ids), "records": counts}
+        log.info("records: " + ", ".join(f"{count:,} of {t}" for t, count in counts.items()))
+        return records
+
+    def plan(self, records: Records, run: Run, joint: bool = False) -> list[Task]:
+        """The fits to make, from records that have been matched to the model's animals."""
+        if not self.folds:
+            return plan_tasks(records, joint=joint)
+        ids, listed = read_folds(self.folds, self.scheme)
+        rows = join(ids, records.ids, self.folds, "the animals of the model")
+        held_out = np.any([folds > ALWAYS_TRAINING for folds in listed.values()], axis=0)
+        run.drop([Dropped("prediction", ids[held_out & (rows < 0)], "not an animal of the model")])
+        schemes: dict[str, Ints] = {}
+        for scheme, folds in listed.items():
+            schemes[scheme] = np.full(len(records.ids), ALWAYS_TRAINING)
+            schemes[scheme][rows[rows >= 0]] = folds[rows >= 0]
+        return plan_tasks(records, schemes, self.fold, joint)
+
+    def base_animals(self, ids: Labels) -> Mask:
+        if not self.base_ids:
+            return np.ones(len(ids), bool)
+        return join(ids, read_ids(self.base_ids), "the animals of the model", self.base_ids) >= 0

@@ -1,0 +1,31 @@
+"""A folds table: `id`, then a column for each scheme."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from genopred.arrays import Ints, Labels
+from genopred.errors import InputError
+from genopred.files.tables import read_table
+from genopred.model.tasks import NEVER_USED
+
+
+def read_folds(path: Path, schemes: Sequence[str] = ()) -> tuple[Labels, dict[str, Ints]]:
+    """The animals, and their folds in the chosen schemes (by default all)."""
+    table = read_table(path, schemes)
+    id_column = table.first_column()
+    folds: dict[str, Ints] = {}
+    for column in schemes or range(id_column + 1, len(table.names)):
+        values = table.numbers(column)
+        if (faulty := (values < 0) | (values % 1 > 0) | (values > 1e9)).any():
+            row = int(faulty.argmax())
+            raise table.error(
+                row,
+                f"{values[row]:g} in column {table.name(column)} is no fold: give 1, 2, ... to "
+                "hold an animal out, 0 to train on it always, or NA never to use it",
+            )
+        folds[table.name(column)] = np.nan_to_num(values, nan=NEVER_USED).astype(np.int64)
+    if not folds:
+        raise InputError(f"{path}: a folds file has a column of IDs, then one for each scheme")
+    return table.unique_ids(id_column), folds

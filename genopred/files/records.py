@@ -1,0 +1,146 @@
+"""A table of phenotypes as records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from genopred.arrays import Dropped, Floats, Mask, labels
+from genopred.errors import InputError, did_you_mean
+from genopred.files.tables import Table, positions, read_table
+from genopred.model.records import Covariate, Factor, Records
+
+CODES_ARE_DATA = "none"  # given to --missing: values such as -999 are real
+
+_MISSING_CODES = (-9, -99, -999, -9999, -99999, 999, 9999, 99999, -99.9, -99.99, -999.9)
+
+
+@dataclass(frozen=True)
+class RecordColumns:
+    """An effect is a column, `a:b` for combined classes, with `@t1+t2` for some traits only."""
+
+    traits: Sequence[str]
+    fixed: Sequence[str] = ()
+    covariates: Sequence[str] = ()
+    random: Sequence[str] = ()
+    weights: Sequence[str] = ()
+    id_column: str | None = None
+    missing: Sequence[str] = ()
+    missing_trait: Sequence[str] = ()  # mark a missing value in the traits alone
+
+    def read(self, path: Path, *more_names: str) -> Table:
+        terms = [*self.fixed, *self.covariates, *self.random]
+        names = [name for term in terms for name in term.split("@")[0].split(":")]
+        names += [*self.traits, *self.weights, self.id_column or "", *more_names]
+        missing = [token for token in self.missing if token != CODES_ARE_DATA]
+        return read_table(path, names, missing)
+
+
+def measurements(table: Table, column: str, columns: RecordColumns, is_trait: bool) -> Floats:
+    """A numeric column, in which no undeclared code such as -999 poses as a value."""
+    values = table.numbers(column, columns.missing_trait if is_trait else ())
+    coded = np.isin(values, _MISSING_CODES)
+    others = values[~coded & ~np.isnan(values)]
+    if CODES_ARE_DATA in columns.missing or not coded.any() or len(others) < 2:
+        return values
+    low, high = others.min(), others.max()
+    for code in np.unique(values[coded]):
+        rows = np.flatnonzero(values == code)
+        gap = max(low - code, code - high)
+        impossible_sign = code < 0 <= low and len(others) >= 10
+        if impossible_sign or gap > (1.5 if len(rows) > 2 else 4) * others.std() + (high == low):
+            raise table.error(
+                int(rows[0]),
+                f"{code:g} occurs {len(rows):,} times in column {table.name(column)}, whose other "
+                f"values run from {low:g} to {high:g}. If it marks a missing value, add "
+                f"--missing={code:g}; if it is data, add --missing {CODES_ARE_DATA}",
+            )
+    return values
+
+
+def _split_term(table: Table, term: str, traits: list[str]) -> tuple[str, frozenset[str] | None]:
+    if "@" not in term or term in table.names:
+        return term, None
+    name, _, chosen = term.rpartition("@")
+    only = frozenset(table.name(trait) for trait in chosen.split("+"))
+    for trait in only.difference(traits):
+        raise InputError(f"{term}: '{trait}' is not in --trait; {did_you_mean(trait, traits)}")
+    return name, only
+
+
+def read_factor(table: Table, name: str, traits: frozenset[str] | None = None) -> Factor:
+    """The class `name`, or the combinations of the classes `a:b`."""
+    parts = [name] if name in table.names else name.split(":")
+    codes, levels = table.classes(parts[0])
+    for part in parts[1:]:
+        inner, inner_levels = table.classes(part)
+        known, width = (codes >= 0) & (inner >= 0), len(inner_levels)
+        pairs, recoded = np.unique((codes * width + inner)[known], return_inverse=True)
+        codes = np.full(len(table), -1)
+        codes[known] = recoded
+        levels = levels[pairs // width] + ":" + inner_levels[pairs % width]
+    return Factor(":".join(map(table.name, parts)), codes, levels, traits)
+
+
+def _read_weights(table: Table, columns: RecordColumns, values: Floats) -> Floats:
+    count = len(columns.traits)
+    if len(columns.weights) not in (0, 1, count):
+        raise InputError(f"--weight takes one column, or one for each of the {count} traits")
+    weights = np.ones_like(values)
+    for trait, column in enumerate((list(columns.weights) * count)[:count]):
+        weights[:, trait] = table.numbers(column)
+        if (unusable := (weights[:, trait] <= 0) & ~np.isnan(values[:, trait])).any():
+            row = int(unusable.argmax())
+            raise table.error(
+                row,
+                f"the weight {weights[row, trait]:g} in column {table.name(column)} is not "
+                "positive; a record's residual variance is divided by its weight. "
+                "Write NA to leave the record out",
+            )
+    return weights
+
+
+def _refuse_double_roles(table: Table, id_column: int, records: Records) -> None:
+    effects = [
+        e.name for group in (records.fixed, records.covariates, records.random) for e in group
+    ]
+    for name in records.traits:
+        if name == table.names[id_column]:
+            raise InputError(f"{table.path}: '{name}' is both the ID and a trait; set --id-column")
+    for position, name in enumerate(named := records.traits + effects):
+        if name in named[:position]:
+            raise InputError(f"'{name}' stands twice among the traits and effects of the model")
+
+
+def table_records(table: Table, columns: RecordColumns) -> tuple[Records, list[Dropped]]:
+    """A record for each row. Values that lack a weight, class or covariate are made missing."""
+    traits = [table.name(trait) for trait in columns.traits]
+    id_column = table.position(columns.id_column) if columns.id_column else table.first_column()
+    row_ids = table.ids(id_column)
+    values = np.column_stack([measurements(table, t, columns, True) for t in columns.traits])
+    weights = _read_weights(table, columns, values)
+    fixed, random = (
+        [read_factor(table, *_split_term(table, term, traits)) for term in terms]
+        for terms in (columns.fixed, columns.random)
+    )
+    covariates = [
+        Covariate(table.name(name), measurements(table, name, columns, False), only)
+        for name, only in (_split_term(table, term, traits) for term in columns.covariates)
+    ]
+
+    dropped = []
+    for position, trait in enumerate(traits):
+        gaps: dict[str, Mask] = {"weight": np.isnan(weights[:, position])}
+        gaps |= {f.name: f.codes < 0 for f in fixed + random if trait in (f.traits or traits)}
+        gaps |= {c.name: np.isnan(c.values) for c in covariates if trait in (c.traits or traits)}
+        for name, gap in gaps.items():
+            lost = gap & ~np.isnan(values[:, position])
+            dropped.append(Dropped("record", row_ids[lost], f"{trait}: {name} is missing"))
+            values[lost, position] = np.nan
+
+    ids = labels(dict.fromkeys(row_ids))
+    animal = positions(row_ids, ids)
+    records = Records(ids, animal, traits, values, weights, fixed, covariates, random)
+    _refuse_double_roles(table, id_column, records)
+    return records, dropped

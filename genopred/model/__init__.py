@@ -1,0 +1,1 @@
+"""What every fit shares: records, the fixed design, and the plan of traits and folds."""

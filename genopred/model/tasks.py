@@ -1,0 +1,85 @@
+"""The fits of one run: each trait, or all traits jointly, whole or once for each fold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from genopred.arrays import Ints, Mask
+from genopred.errors import InputError, some
+from genopred.model.records import Records
+
+ALWAYS_TRAINING = 0
+NEVER_USED = -1
+
+
+@dataclass(frozen=True)
+class Task:
+    """One fit. Its `records()` are all that it may see."""
+
+    traits: tuple[str, ...]
+    _all_records: Records = field(repr=False)
+    scheme: str | None = None
+    fold: int | None = None
+    assignment: Ints | None = field(default=None, repr=False)  # each animal's fold in the scheme
+
+    @property
+    def name(self) -> str:
+        traits = "+".join(self.traits)
+        return traits if self.scheme is None else f"{traits}, {self.scheme} fold {self.fold}"
+
+    @property
+    def held_out(self) -> Ints:
+        """The animals to predict."""
+        return np.flatnonzero([] if self.assignment is None else self.assignment == self.fold)
+
+    @property
+    def visible(self) -> Mask:
+        """The animals whose records the fit may use."""
+        if self.assignment is None:
+            return np.ones(len(self._all_records.ids), bool)
+        return (self.assignment != self.fold) & (self.assignment != NEVER_USED)
+
+    def records(self) -> Records:
+        everything = self._all_records
+        return everything.take(self.visible[everything.animal]).of_traits(self.traits)
+
+    def counts(self, trait: str) -> Ints:
+        """How many of each animal's records the fit uses."""
+        return self._all_records.counts(trait) * self.visible
+
+
+def plan_tasks(
+    records: Records,
+    schemes: Mapping[str, Ints] | None = None,
+    only_folds: Sequence[int] = (),
+    joint: bool = False,
+) -> list[Task]:
+    """`schemes` gives each animal's fold in each scheme."""
+    groups = [tuple(records.traits)] if joint else [(trait,) for trait in records.traits]
+    tasks = [Task(traits, records) for traits in groups]
+    if schemes is not None:
+        folds = [
+            (scheme, int(fold))
+            for scheme, assignment in schemes.items()
+            for fold in np.unique(assignment[assignment > ALWAYS_TRAINING])
+        ]
+        existing = sorted({fold for _, fold in folds})
+        if not existing:
+            raise InputError("--folds holds out none of the animals that this model can predict")
+        if absent := sorted(set(only_folds) - set(existing)):
+            raise InputError(f"--fold {some(absent)}: the folds are {some(existing, 20)}")
+        tasks = [
+            Task(traits, records, scheme, fold, schemes[scheme])
+            for traits in groups
+            for scheme, fold in folds
+            if not only_folds or fold in only_folds
+        ]
+    for task in tasks:
+        for trait in task.traits:
+            if (count := task.counts(trait).sum()) < 2:
+                raise InputError(
+                    f"{task.name}: {count} usable records of {trait}, too few to fit; "
+                    "the messages above say what was dropped"
+                )
+    return tasks
