@@ -10,6 +10,7 @@ kernels = [
   'blas',
   'frontal',
   'ordering',
+  'digits',
   'packed',
   'meiosis',
   'pedigree',

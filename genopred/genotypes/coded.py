@@ -49,7 +49,7 @@ class CodedGenotypes:
         """Some columns of Z."""
         return self._tile(snps, slice(None))[:, : self.genotypes.n_animals].T
 
-    def _shares(self, count: int, unit: int) -> list[slice]:
+    def shares(self, count: int, unit: int) -> list[slice]:
         """`range(count)` cut at multiples of `unit`, a share for each thread."""
         threads = min(parallel.threads(), 1 + self.genotypes.packed.size // _BYTES_WORTH_A_THREAD)
         return parallel.blocks(count, unit * -(-count // (unit * threads)))
@@ -72,7 +72,7 @@ class CodedGenotypes:
                     target += vectors[:, snps] @ self._tile(snps, columns)
             return out
 
-        shares = self._shares(packed.shape[1], CACHE_LINE)
+        shares = self.shares(packed.shape[1], CACHE_LINE)
         product = np.hstack(parallel.side_by_side(multiply, shares, uses_blas=uses_blas))
         return product[:, : self.genotypes.n_animals].T.reshape(-1, *np.shape(by_snp)[1:])
 
@@ -95,5 +95,5 @@ class CodedGenotypes:
                     snps = slice(start, min(start + _TILE_SNPS, share.stop))
                     out[:, snps] += part @ self._tile(snps, columns).T
 
-        parallel.side_by_side(multiply, self._shares(len(packed), _TILE_SNPS), uses_blas=uses_blas)
+        parallel.side_by_side(multiply, self.shares(len(packed), _TILE_SNPS), uses_blas=uses_blas)
         return out.T.reshape(-1, *np.shape(by_animal)[1:])

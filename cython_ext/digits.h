@@ -1,0 +1,44 @@
+/* Products of 2-bit genotypes with signed 8-bit digits. One instruction multiplies a whole vector
+   of bytes and adds them in pairs, and the sums are exact. */
+#ifndef GENOPRED_DIGITS_H
+#define GENOPRED_DIGITS_H
+
+#include "vector_path.h"
+
+/* A step adds at most 2 * 2 * 128 to a 16-bit sum. Columns of digits are taken GROUP at a time. */
+enum { MOST_STEPS = 60, GROUP = 4, LINE = 64 };
+
+#define LEAST(a, b) ((a) < (b) ? (a) : (b))
+#define UNROLL _Pragma("GCC unroll 4")
+
+#ifdef HAVE_X86
+#define NAME(name) name##_avx2
+#define TARGET TARGET_AVX2
+#define WIDTH 32
+#define ROWS 2
+#define PAIR_SUMS(a, b) (Words) _mm256_maddubs_epi16((__m256i)(a), (__m256i)(b))
+#include "digits_template.h"
+
+#define NAME(name) name##_avx512
+#define TARGET TARGET_AVX512
+#define WIDTH 64
+#define ROWS 4
+#define PAIR_SUMS(a, b) (Words) _mm512_maddubs_epi16((__m512i)(a), (__m512i)(b))
+#include "digits_template.h"
+#endif
+
+/* The compiler maps these 16-byte vectors to whatever the processor has, such as NEON. */
+typedef int16_t SignedWords __attribute__((vector_size(16)));
+#define NAME(name) name##_portable
+#define TARGET
+#define WIDTH 16
+#define ROWS 2
+#define PAIR_SUMS(a, b) \
+    (Words)((SignedWords)((a) & 3) * ((SignedWords)((Words)(b) << 8) >> 8) \
+            + (SignedWords)((a) >> 8) * ((SignedWords)(b) >> 8))
+#include "digits_template.h"
+
+#define dot_digits(path, ...) ON_PATH(path, dot_digits, __VA_ARGS__)
+#define add_digits(path, ...) ON_PATH(path, add_digits, __VA_ARGS__)
+
+#endif
