@@ -211,6 +211,17 @@ class Table:
         )
         return pc.utf8_ltrim(cells, "+")
 
+    def percentages(self, column: Column) -> tuple[Floats, bool]:
+        """A numeric column whose cells may end in %, and whether they do."""
+        position = self.position(column)
+        cells = list(self._cells)
+        marked = _mask(pc.ends_with(cells[position], "%"))
+        cells[position] = pc.utf8_rtrim(cells[position], "% ")
+        values = replace(self, _cells=cells).numbers(position)
+        if marked.any():
+            self._refuse(~marked & (values > 0), column, "has no % sign, unlike other rows")
+        return values, bool(marked.any())
+
     def complete_numbers(self, column: Column) -> Floats:
         values = self.numbers(column)
         self._refuse(np.isnan(values), column, "must be a number")

@@ -1,0 +1,81 @@
+"""The tables that `validate` writes, and the short one that it shows."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from genopred.files.writer import Columns
+from genopred.validation.moments import Estimate
+from genopred.validation.summary import Comparison, Result
+
+log = logging.getLogger(__name__)
+
+_OPTIONAL = ("setting", "model", "group")
+_SHOWN = ("accuracy", "slope", "bias", "reliability", "expected_reliability")
+_MOST_ROWS_SHOWN = 60
+
+
+def _series_columns(results: Sequence[Result], *names: str) -> dict[str, Any]:
+    return {name: [getattr(result.series, name) or None for result in results] for name in names}
+
+
+def used_labels(results: Sequence[Result]) -> list[str]:
+    return [name for name in _OPTIONAL if any(getattr(r.series, name) for r in results)]
+
+
+def validation_table(results: Sequence[Result]) -> Columns:
+    return {
+        **_series_columns(results, "trait", "scheme"),
+        "fold": [result.fold for result in results],
+        "method": [result.method for result in results],
+        "n": [result.n for result in results],
+        "statistic": [result.statistic for result in results],
+        "value": [result.estimate.value for result in results],
+        "se": [result.estimate.se for result in results],
+        **_series_columns(results, "response", *used_labels(results)),
+    }
+
+
+def comparison_table(compared: Sequence[Comparison], labels: Sequence[str]) -> Columns:
+    firsts = [pair.first for pair in compared]
+    return {
+        "factor": [pair.factor for pair in compared],
+        "first": [getattr(pair.first.series, pair.factor) for pair in compared],
+        "second": [getattr(pair.second.series, pair.factor) for pair in compared],
+        "method": [first.method for first in firsts],
+        "statistic": [first.statistic for first in firsts],
+        **{
+            name: [getattr(pair, name) for pair in compared]
+            for name in ("pairs", "n", "difference", "se", "p")
+        },
+        **_series_columns(firsts, "trait", "response", "scheme", *labels),
+    }
+
+
+def _cell(estimate: Estimate | None) -> str:
+    if estimate is None or np.isnan(estimate.value):
+        return "" if estimate is None else "NA"
+    return f"{estimate.value:.3f}" + (f" ({estimate.se:.3f})" if np.isfinite(estimate.se) else "")
+
+
+def show(means: Sequence[Result]) -> None:
+    """A row for each series and method: the mean over its folds (standard error)."""
+    labels = ["trait", "scheme", *used_labels(means)]
+    if any(mean.series.response != mean.series.trait for mean in means):
+        labels.insert(1, "response")
+    statistics = [name for name in _SHOWN if any(mean.statistic == name for mean in means)]
+    found: dict[tuple[str, ...], dict[str, Result]] = {}
+    for mean in means:
+        key = (*(getattr(mean.series, name) for name in labels), mean.method)
+        found.setdefault(key, {})[mean.statistic] = mean
+    rows = [[*labels, "method", "n", *statistics]]
+    for key, each in list(found.items())[:_MOST_ROWS_SHOWN]:
+        cells = [_cell(each[name].estimate if name in each else None) for name in statistics]
+        rows.append([*key, str(each["accuracy"].n), *cells])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if len(found) > _MOST_ROWS_SHOWN:
+        lines.append(f"and {len(found) - _MOST_ROWS_SHOWN:,} more rows")
+    log.info("\n".join(["mean over folds (standard error):", *lines]))

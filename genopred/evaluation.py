@@ -1,0 +1,47 @@
+"""The breeding values of one fit, as later steps see them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from genopred.arrays import Floats, Labels
+from genopred.errors import InputError
+
+NO_FOLDS = "all"  # the scheme and fold of a fit to all records
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One trait, fold and setting. What the fit did not report is NaN, or empty text."""
+
+    source: str
+    trait: str
+    scheme: str
+    fold: str
+    setting: str
+    ids: Labels
+    ebv: Floats
+    reliability: Floats
+    n_records: Floats
+    base: float  # mean EBV of the fold's training animals
+    n_folds: float  # in the whole scheme
+
+    @property
+    def held_out(self) -> bool:
+        return self.fold != NO_FOLDS
+
+    def describe(self) -> str:
+        parts = {"trait": self.trait, "setting": self.setting}
+        if self.held_out:
+            parts |= {"scheme": self.scheme, "fold": self.fold}
+        return ", ".join(f"{name} {value}" for name, value in parts.items() if value) or "its EBVs"
+
+
+def counterpart(evaluation: Evaluation, others: Sequence[Evaluation], flag: str) -> Evaluation:
+    """The one of `others` with the same trait, setting and fold, wherever they offer a choice."""
+    for key in ("trait", "setting", "scheme", "fold"):
+        offered = {getattr(other, key) for other in others}
+        if len(offered) > 1 or (key in ("scheme", "fold") and others and others[0].held_out):
+            others = [other for other in others if getattr(other, key) == getattr(evaluation, key)]
+    if not others:
+        raise InputError(f"{flag} has no predictions for {evaluation.describe()}")
+    return others[0]

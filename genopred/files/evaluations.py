@@ -1,0 +1,132 @@
+"""The `ebv.tsv` and `cv.tsv` tables that the fits write, read back."""
+
+import glob
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from genopred.arrays import Floats, Ints, Labels, labels
+from genopred.errors import InputError, some
+from genopred.evaluation import NO_FOLDS, Evaluation
+from genopred.files.tables import Column, Table, first_repeat, natural_order, read_table
+
+log = logging.getLogger(__name__)
+
+EBV_NAMES = ("ebv", "gebv", "dgv", "mbv", "gbv", "solution", "prediction")
+RELIABILITY_NAMES = ("reliability", "rel", "r2")
+_KEYS = {"trait": "", "setting": "", "scheme": NO_FOLDS, "fold": NO_FOLDS}
+_LOWEST_ESTIMATE = -0.5  # 1 - PEV / variance can fall below 0; further down lie missing codes
+
+
+def proportions(table: Table, column: Column) -> Floats:
+    """A column of reliabilities or accuracies, saved as fractions or as percentages."""
+    values, marked = table.percentages(column)
+    if marked or 2 * (values > 1).sum() > (values > 0).sum():
+        log.info(f"{table.path}: {table.name(column)} is read as percentages")
+        values = values / 100
+    if (outside := (values < _LOWEST_ESTIMATE) | (values > 1)).any():
+        row = int(outside.argmax())
+        raise table.error(
+            row,
+            f"'{table.text(column)[row]}' in column {table.name(column)} is out of range: give "
+            "the whole column as fractions (0 to 1) or as percentages (0 to 100)",
+        )
+    return np.maximum(values, 0)
+
+
+def expand(path: Path) -> list[Path]:
+    """The files of a job array, named by a pattern that the shell has not expanded."""
+    if path.exists() or not glob.has_magic(str(path)):
+        return [path]
+    if not (found := sorted(glob.glob(str(path)), key=natural_order)):
+        raise InputError(f"{path}: no file matches this pattern")
+    return [Path(name) for name in found]
+
+
+def _key_column(table: Table, name: str) -> tuple[Ints, Labels]:
+    if (column := table.find(name)) is not None:
+        codes, levels = table.classes(column)
+        if (codes >= 0).all():
+            return codes, levels
+        if name != "setting":
+            raise table.error(int(codes.argmin()), f"the {name} is missing")
+        return codes + 1, labels(["", *levels])
+    return np.zeros(len(table), np.int64), labels([_KEYS[name]])
+
+
+def _optional(table: Table, *names: str) -> Floats:
+    column = table.find(*names)
+    return np.full(len(table), np.nan) if column is None else table.numbers(column)
+
+
+def _read_one(path: Path, missing: Collection[str]) -> Iterator[Evaluation]:
+    table = read_table(path, (*EBV_NAMES, *_KEYS), missing)
+    ebv_column = table.find(*EBV_NAMES)
+    if ebv_column is None:
+        ebv_column = table.position("ebv" if table.has_header or len(table.names) > 3 else 1)
+    rel_column = table.find(*RELIABILITY_NAMES) if table.has_header else None
+    if not table.has_header and len(table.names) == 3:
+        rel_column = 2
+    ids, ebv = table.ids(table.find("id")), table.numbers(ebv_column)
+    reliability = _optional(table) if rel_column is None else proportions(table, rel_column)
+    n_records, base, n_folds = (_optional(table, n) for n in ("n_records", "base", "n_folds"))
+    keys = {name: _key_column(table, name) for name in _KEYS}
+    codes, sizes = zip(*((c, len(levels)) for c, levels in keys.values()), strict=True)
+    part = np.ravel_multi_index(codes, sizes)
+    order = np.argsort(part, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(part[order])) + 1):
+        first = rows[0]
+        key = {name: levels[code[first]] for name, (code, levels) in keys.items()}
+        if repeated := first_repeat(ids[rows]):
+            once, again = rows[list(repeated)]
+            twice = "a fold is present twice" if key["fold"] != NO_FOLDS else "keep one of them"
+            raise table.error(
+                again, f"'{ids[once]}' occurs twice (also on line {table.lines[once]}); {twice}"
+            )
+        rows = rows[~np.isnan(ebv[rows])]
+        yield Evaluation(
+            str(path),
+            **key,
+            ids=ids[rows],
+            ebv=ebv[rows],
+            reliability=reliability[rows],
+            n_records=n_records[rows],
+            base=base[first],
+            n_folds=n_folds[first],
+        )
+
+
+def read_evaluations(paths: Sequence[Path], missing: Collection[str] = ()) -> list[Evaluation]:
+    """Each trait, setting, scheme and fold in the files. None may be present twice."""
+    found: dict[tuple[str, ...], Evaluation] = {}
+    for path in (each for pattern in paths for each in expand(pattern)):
+        for part in _read_one(path, missing):
+            earlier = found.setdefault((part.trait, part.setting, part.scheme, part.fold), part)
+            if earlier is not part:
+                raise InputError(
+                    f"{part.describe()}: present twice, in {earlier.source} and {part.source}; "
+                    "give each once"
+                )
+    return [found[key] for key in sorted(found, key=lambda key: list(map(natural_order, key)))]
+
+
+def require_all_folds(evaluations: Sequence[Evaluation], wanted: Sequence[int] = ()) -> None:
+    """Stop if a job of an array has left no result. `wanted` stands in for all the folds."""
+    series: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    last: dict[str, int] = defaultdict(int)
+    for part in evaluations:
+        if part.fold.isdecimal():
+            series[part.trait, part.setting, part.scheme].add(str(int(part.fold)))
+            last[part.scheme] = int(np.nanmax([last[part.scheme], int(part.fold), part.n_folds]))
+    for (trait, setting, scheme), folds in series.items():
+        expected = wanted or range(1, min(last[scheme], len(folds) + 1000) + 1)
+        if absent := [fold for fold in expected if str(fold) not in folds]:
+            names = {"trait": trait, "setting": setting, "scheme": scheme}
+            where = ", ".join(f"{name} {value}" for name, value in names.items() if value)
+            raise InputError(
+                f"{where}: fold {some(absent)} is missing from the predictions; add the cv.tsv of "
+                "each fold's job, or choose the folds to validate with --fold"
+            )

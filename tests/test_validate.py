@@ -1,0 +1,181 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import Tsv, genopred, refusal, write_tsv
+from pytest import approx
+from scipy import stats
+
+from genopred.validation.moments import Moments
+
+N = 240
+IDS = np.array([f"{i:04}" for i in range(N)])
+FOLD = np.arange(N) % 3 + 1
+VALIDATE = "validate --phenotypes y.tsv --out v --predictions "
+
+
+def write_cv(path, ebv, rows=slice(None), scheme="random", trait="y", **more):
+    columns = {"id": IDS, "trait": [trait] * N, "scheme": [scheme] * N, "fold": FOLD, "ebv": ebv}
+    write_tsv(path, **{name: np.array(v)[rows] for name, v in (columns | more).items()})
+
+
+@pytest.fixture
+def herd(workdir, rng):  # noqa: ARG001
+    generation = np.arange(N) // 60
+    tbv = rng.normal(size=N) + generation
+    herd = {
+        "tbv": tbv,
+        "y": tbv + rng.normal(size=N),
+        "w": rng.uniform(0.5, 4, N),
+        "reliability": rng.uniform(0.1, 0.9, N),
+        "generation": generation,
+        "age": rng.normal(300, 20, N),
+    }
+    order = rng.permutation(N)
+    write_tsv("y.tsv", id=IDS[order], **{name: v[order] for name, v in herd.items()})
+    herd["ebv"] = 0.6 * tbv + 0.5 * rng.normal(size=N)
+    write_cv("cv.tsv", herd["ebv"])
+    return herd
+
+
+def statistic(name, fold="mean", column="value", **wanted):
+    return Tsv("v.validation.tsv").value(column, statistic=name, fold=fold, **wanted)
+
+
+def residuals(values, *columns):
+    design = np.column_stack(columns).astype(float)
+    return values - design @ np.linalg.lstsq(design, values)[0]
+
+
+def test_weighted_correlation_and_its_mean(herd):
+    done = genopred(VALIDATE + "cv.tsv --trait y --weight w")
+    expected = []
+    for fold in (1, 2, 3):
+        y, ebv, w = (herd[name][fold == FOLD] for name in ("y", "ebv", "w"))
+        c = np.cov(y, ebv, aweights=w)
+        expected.append(c[0, 1] / np.sqrt(c[0, 0] * c[1, 1]))
+        assert statistic("accuracy", fold) == approx(expected[-1])
+        line = np.polyfit(ebv, y, 1, w=np.sqrt(w))
+        assert [statistic("slope", fold), statistic("intercept", fold)] == approx(line)
+    assert statistic("accuracy") == approx(np.mean(expected))
+    assert statistic("accuracy", column="se") == approx(stats.sem(expected))
+    assert statistic("accuracy", column="n") == N
+    assert f"{np.mean(expected):.3f} ({stats.sem(expected):.3f})" in done.stderr
+
+
+def test_jackknife_errors_match_the_spread_of_replicates(rng):
+    found = []
+    for _ in range(500):
+        x, weights = rng.normal(size=150), rng.uniform(0.3, 3, 150)
+        y = 0.5 * x + rng.normal(size=150) / np.sqrt(weights)
+        moments = Moments(np.arange(150), weights)
+        both = moments.estimates(r=moments.correlation(x, y), b=moments.slope(y, x))
+        found.append([[estimate.value, estimate.se] for estimate in both.values()])
+    values, errors = np.moveaxis(found, 2, 0)
+    assert errors.mean(axis=0) == approx(values.std(axis=0), rel=0.1)
+
+
+def test_a_job_array_equals_one_file_and_must_be_whole(herd):
+    genopred(VALIDATE + "cv.tsv")
+    expected = Path("v.validation.tsv").read_text()
+    for fold in (1, 2, 3):
+        write_cv(f"job{fold}.tsv", herd["ebv"], fold == FOLD, n_folds=[3] * N)
+    genopred(VALIDATE + "'job*.tsv'")
+    assert Path("v.validation.tsv").read_text() == expected
+    assert "fold 2 is missing" in refusal(VALIDATE + "job1.tsv,job3.tsv")
+    assert "fold 3 is missing" in refusal(VALIDATE + "job1.tsv,job2.tsv")
+    assert "present twice" in refusal(VALIDATE + "cv.tsv,job2.tsv")
+    Path("cat.tsv").write_text(Path("cv.tsv").read_text() * 2)
+    assert "present twice" in refusal(VALIDATE + "cat.tsv")
+    genopred(VALIDATE + "job2.tsv --fold 2")
+    assert statistic("accuracy") == statistic("accuracy", 2)
+
+
+def test_effects_adjust_the_response_and_groups_split_it(herd):
+    genopred(VALIDATE + "cv.tsv --fixed generation --covariates age --by generation")
+    y = residuals(herd["y"], np.eye(4)[herd["generation"]], herd["age"])
+    rows = (FOLD == 2) & (herd["generation"] == 3)
+    expected = np.corrcoef(y[rows], herd["ebv"][rows])[0, 1]
+    assert statistic("accuracy", 2, group=3) == approx(expected)
+
+
+def test_validated_reliability(herd):
+    genopred(VALIDATE + "cv.tsv --method reliability --min-reliability 0.2")
+    rows = (FOLD == 1) & (herd["reliability"] >= 0.2)
+    r = np.corrcoef(herd["y"][rows], herd["ebv"][rows])[0, 1]
+    assert statistic("reliability", 1) == approx(r**2 / herd["reliability"][rows].mean())
+    assert set(Tsv("v.dropped.tsv")["id"]) == set(IDS[herd["reliability"] < 0.2])
+
+
+def test_truth_with_a_baseline_and_a_base(herd, rng):
+    tbv, ebv, classes = herd["tbv"], herd["ebv"], np.eye(4)[herd["generation"]]
+    other = ebv + rng.normal(size=N)
+    write_tsv("ebv.tsv", id=IDS, ebv=ebv + 7)
+    write_tsv("other.tsv", id=IDS, ebv=other)
+    write_tsv("base.tsv", id=IDS[:60])
+    options = "--trait tbv --method truth --fixed generation --base-ids base.tsv"
+    genopred(VALIDATE + f"ebv.tsv {options} --baseline other.tsv")
+    true, ours, theirs = (residuals(values, classes) for values in (tbv, ebv, other))
+    r2, r2b = (np.corrcoef(true, values)[0, 1] ** 2 for values in (ours, theirs))
+    assert statistic("r2") == approx(r2)
+    assert statistic("slope") == approx(np.polyfit(ours, true, 1)[0])
+    assert statistic("marginal_r2") == approx((r2 - r2b) / (r2 * r2b + 1 - 2 * r2b))
+    tbv, ebv = tbv - tbv[:60].mean(), ebv - ebv[:60].mean()
+    assert statistic("bias") == approx(np.mean(ebv - tbv))
+    assert statistic("intercept") == approx(np.polyfit(ebv, tbv, 1)[1])
+
+
+def test_a_fold_is_centred_on_its_training_animals(herd):
+    shifted = herd["tbv"] + 10 * FOLD
+    base = np.array([herd["tbv"][fold != FOLD].mean() + 10 * fold for fold in FOLD])
+    write_cv("cv.tsv", shifted + 0.25, base=base)
+    genopred(VALIDATE + "cv.tsv --trait tbv --method truth")
+    assert [statistic("bias", fold) for fold in (1, 2, 3)] == approx([0.25] * 3)
+
+
+def test_lr_needs_no_phenotypes(herd):
+    write_tsv("partial.tsv", id=IDS, ebv=herd["ebv"])
+    write_tsv("whole.tsv", id=IDS[::-1], ebv=herd["tbv"][::-1])
+    write_tsv("young.tsv", id=IDS[180:])
+    options = "--method lr --predictions partial.tsv --whole whole.tsv --ids young.tsv"
+    genopred(f"validate {options} --out v")
+    partial, whole = herd["ebv"][180:], herd["tbv"][180:]
+    assert statistic("bias") == approx(partial.mean() - whole.mean())
+    assert statistic("slope") == approx(np.polyfit(partial, whole, 1)[0])
+    assert statistic("ratio") == approx(np.corrcoef(partial, whole)[0, 1])
+
+
+def test_models_are_compared_in_pairs(herd, rng):
+    worse = herd["ebv"] + rng.normal(size=N)
+    write_cv("worse.tsv", worse)
+    genopred(VALIDATE + "cv.tsv,worse.tsv --labels good,bad")
+    good, bad = ([statistic("accuracy", f, model=m) for f in (1, 2, 3)] for m in ("good", "bad"))
+    row = Tsv("v.comparisons.tsv").where(statistic="accuracy", first="good", second="bad")
+    assert row.value("p") == approx(stats.ttest_rel(good, bad).pvalue)
+
+    setting = ["0.8"] * N + ["0.9"] * N
+    write_tsv("two.tsv", id=[*IDS, *IDS[::-1]], ebv=[*herd["ebv"], *worse[::-1]], setting=setting)
+    genopred(VALIDATE + "two.tsv --trait y")
+    row = Tsv("v.comparisons.tsv").where(statistic="accuracy", factor="setting", pairs="animals")
+    matrices = (np.corrcoef(np.delete([herd["y"], herd["ebv"], worse], i, 1)) for i in range(N))
+    differences = [r[0, 1] - r[0, 2] for r in matrices]
+    assert row.value("se") == approx(np.sqrt((N - 1) * np.var(differences)))
+
+
+def test_records_that_trained_the_fit_do_not_validate_it(herd):
+    trained = (np.arange(N) < 180).astype(int)
+    write_tsv("ebv.tsv", id=IDS, trait=["y"] * N, ebv=herd["ebv"], n_records=trained)
+    genopred(VALIDATE + "ebv.tsv")
+    assert statistic("accuracy") == approx(np.corrcoef(herd["y"][180:], herd["ebv"][180:])[0, 1])
+    write_tsv("ebv.tsv", id=IDS, trait=["y"] * N, ebv=herd["ebv"], n_records=[1] * N)
+    assert "was in the fit" in refusal(VALIDATE + "ebv.tsv")
+
+
+def test_what_cannot_be_validated_is_named(herd):
+    write_cv("flat.tsv", np.full(N, 0.1))
+    assert "must vary" in refusal(VALIDATE + "flat.tsv")
+    write_tsv("numbers.tsv", id=[f"0{animal}" for animal in IDS], ebv=herd["ebv"])
+    assert "leading zeros" in refusal(VALIDATE + "numbers.tsv --trait y")
+    assert "must be above 0" in refusal(VALIDATE + "cv.tsv --weight generation")
+    write_cv("other.tsv", herd["ebv"], trait="z")
+    assert "--predicted-trait" in refusal(VALIDATE + "cv.tsv,other.tsv --trait tbv")
