@@ -19,7 +19,7 @@ from genopred.simulation.design import (
 Design = TypeVar("Design", GenomeDesign, BreedingDesign, TraitDesign, DataDesign)
 
 _DEFAULT_DAMS, _DAMS_PER_SIRE = 400, 20
-_TAKEN_NAMES = {"id", "sex", "generation", "group", "weight"}
+_TAKEN_NAMES = {"id", "sex", "generation", "year", "group", "weight"}
 
 
 def _share(default: float, description: str) -> Any:
@@ -108,6 +108,7 @@ class GenomeOptions(_DesignOptions):
 
 class TraitOptions(_DesignOptions):
     trait: list[str] = option([], "Names of the traits; by default y, or y1, y2, ... for several.")
+    n_traits: int | None = option(None, "Number of traits, in place of names.", ge=1, le=10_000)
     h2: list[float] = option([0.4], "Heritability: one value, or one for each trait.", min_length=1)
     variance: float = option(TraitDesign.variance, "Genetic plus residual variance.", gt=0)
     genetic_correlation: float = option(0, "Between any two traits.", ge=-1, le=1)
@@ -121,7 +122,7 @@ class TraitOptions(_DesignOptions):
 
     @property
     def trait_names(self) -> list[str]:
-        numbered = [f"y{number + 1}" for number in range(len(self.h2))]
+        numbered = [f"y{number + 1}" for number in range(self.n_traits or len(self.h2))]
         return self.trait or (numbered if len(numbered) > 1 else ["y"])
 
     def trait_design(self) -> TraitDesign:
@@ -134,6 +135,8 @@ class TraitOptions(_DesignOptions):
         if len({name.lower() for name in self.trait_names} - _TAKEN_NAMES) < count:
             taken = ", ".join(sorted(_TAKEN_NAMES))
             raise ValueError(f"the names in --trait must differ from one another and from {taken}")
+        if self.n_traits not in (None, count):
+            raise ValueError(f"--trait names {count} traits, not --n-traits {self.n_traits}")
         if len(self.h2) not in (1, count) or not all(0 <= h2 <= 1 for h2 in self.h2):
             raise ValueError(f"--h2 takes values from 0 to 1: one, or one for each of {count}")
         if min(self.genetic_correlation, self.residual_correlation) * (count - 1) < -1:

@@ -1,5 +1,6 @@
 """The breeding scheme: overlapping generations, replacement, selection and mating."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,10 @@ from genopred.arrays import Advance, Floats, Ints, no_progress
 from genopred.simulation.design import BreedingDesign, GenomeDesign, Stream, TraitDesign
 from genopred.simulation.genome import Loci, random_pairs
 from genopred.simulation.herd import Herd
+from genopred.simulation.selection import avoid_relatives, pedigree_blup
 from genopred.simulation.traits import draw_records, gene_sums, scaling
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class _Breeder:
         self.base_size = len(qtl.alleles)
         self.effects = Stream.EFFECTS.rng(seed).standard_normal((len(qtl), len(traits.h2)))
         self.founder_mean = np.zeros(len(traits.h2))
-        self.rng = Stream.BREEDING.rng(seed)
+        self.rng, self.close_matings = Stream.BREEDING.rng(seed), 0
         self.sires: Ints = np.arange(design.sires)
         self.dams: Ints = design.sires + np.arange(design.dams)
 
@@ -49,7 +53,7 @@ class _Breeder:
         rng = Stream.ENVIRONMENT.rng(self.seed, generation)
         records = draw_records(herd.tbv[born], herd.male[born], self.traits, rng)
         herd.records[born], herd.weight[born] = records.values, records.weights
-        herd.group[born] = herd.group.max() + 1 + records.groups
+        herd.group[born] = herd.group.max() + records.groups
 
     def found(self, genome: GenomeDesign) -> None:
         herd, born = self.herd, self.herd.born_in(0)
@@ -66,8 +70,10 @@ class _Breeder:
     def _merit(self, generation: int) -> Floats:
         """What the parents of `generation` are chosen on."""
         count = self.herd.born_in(generation).start
-        if generation <= self.design.generations - self.design.selected_generations:
+        if not self.design.is_selected(generation):
             return self.rng.random(count)
+        if self.design.selection == "blup":
+            return pedigree_blup(self.herd, generation - 1, self.traits)
         return self.herd.records[:count, 0]
 
     def choose_parents(self, generation: int) -> None:
@@ -83,6 +89,11 @@ class _Breeder:
         count = born.stop - born.start
         dams = self.rng.permutation(self.dams)
         sires = np.resize(self.rng.permutation(self.sires), len(dams))
+        limit = self.design.max_relationship
+        if limit is not None and self.design.is_selected(generation):
+            pedigree = herd.pedigree(generation - 1)
+            sires, above = avoid_relatives(pedigree, sires, dams, limit, self.rng)
+            self.close_matings += above
         matings = np.column_stack([sires, dams])
         herd.parents[born] = np.repeat(matings, self.design.litter_size, axis=0)[:count]
         herd.male[born] = self.rng.permutation(count) % 2 == 0
@@ -105,4 +116,9 @@ def breed_herd(
             breeder.choose_parents(generation)
         breeder.breed(generation)
         advance(1)
+    if breeder.close_matings:
+        log.warning(
+            f"in {breeder.close_matings:,} matings no sire was within --max-relationship, "
+            "so the least related was used"
+        )
     return Bred(breeder.herd, breeder.effects)

@@ -57,6 +57,10 @@ class BreedingDesign:
     max_parities: int = 12
     max_relationship: float | None = None
 
+    def is_selected(self, generation: int) -> bool:
+        """Whether this generation's parents are chosen on merit."""
+        return generation > self.generations - self.selected_generations
+
     @property
     def sizes(self) -> list[int]:
         """The animals born in each generation, founders first."""

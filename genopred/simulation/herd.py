@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genopred.arrays import Floats, Ints, Mask
+from genopred.arrays import Floats, Ints, Labels, Mask, labels
+from genopred.pedigree.pedigree import Pedigree
 
 
 @dataclass
 class Herd:
     """Animals in order of birth."""
 
+    ids: Labels
     generation: Ints
     parents: Ints  # sire and dam; -1 for founders
     base_parents: Ints  # the founders' parents in the base population
@@ -25,6 +27,7 @@ class Herd:
     def unborn(cls, sizes: list[int], traits: int) -> "Herd":
         count = sum(sizes)
         return cls(
+            ids=labels(range(1, count + 1)),
             generation=np.repeat(np.arange(len(sizes)), sizes),
             parents=np.full((count, 2), -1),
             base_parents=np.zeros((sizes[0], 2), np.int64),
@@ -46,11 +49,7 @@ class Herd:
     def born_in(self, generation: int) -> slice:
         return slice(*np.searchsorted(self.generation, [generation, generation + 1]).tolist())
 
-    def with_ancestors(self, animals: Ints) -> Ints:
-        # The spare last element takes the founders' unknown parents.
-        needed = np.zeros(len(self) + 1, bool)
-        needed[animals] = True
-        for generation in range(self.last_generation, 0, -1):
-            born = self.born_in(generation)
-            needed[self.parents[born][needed[born]]] = True
-        return np.flatnonzero(needed[:-1])
+    def pedigree(self, generation: int | None = None) -> Pedigree:
+        """Of the animals born up to `generation`."""
+        count = len(self) if generation is None else self.born_in(generation).stop
+        return Pedigree(self.ids[:count], *self.parents[:count].T.copy())

@@ -18,7 +18,7 @@ class _Descent:
     """The genotyped animals and their ancestors: no other animal's markers are needed."""
 
     def __init__(self, herd: Herd, animals: Ints, base_size: int, seed: int) -> None:
-        self.keys = herd.with_ancestors(animals)
+        self.keys = herd.pedigree().ancestors(animals)
         self.base_size, self.seed = base_size, Stream.MEIOSIS.key(seed)
         self.parents = base_size + np.searchsorted(self.keys, herd.parents[self.keys])
         founders = self.keys[self.keys < len(herd.base_parents)]
@@ -60,12 +60,12 @@ def genotype(
     herd: Herd,
     genome: Genome,
     animals: Ints,
-    ids: Labels,
     design: DataDesign,
     seed: int,
     advance: Advance = no_progress,
 ) -> Genotypes:
     descent = _Descent(herd, animals, len(genome.qtl.alleles), seed)
+    ids = herd.ids[animals]
     starts = np.concatenate([[0], np.cumsum(genome.panel_sizes)])
     packed = allocate(starts[-1], len(animals))
 

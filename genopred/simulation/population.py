@@ -1,28 +1,19 @@
 """A whole simulated population, from its base genome to the data that a breeder would hold."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from genopred import parallel
-from genopred.arrays import Advance, Floats, Ints, Labels, labels, no_progress
-from genopred.genotypes.packed import Genotypes, Snps, row_bytes
+from genopred.arrays import Advance, no_progress
+from genopred.genotypes.packed import row_bytes
 from genopred.machine import require_memory
 from genopred.simulation import panel, recording
 from genopred.simulation.breeding import breed_herd
 from genopred.simulation.design import BreedingDesign, DataDesign, GenomeDesign, TraitDesign
 from genopred.simulation.genome import CANDIDATES_PER_LOCUS, build_genome
 from genopred.simulation.herd import Herd
-
-
-@dataclass(frozen=True)
-class Simulated:
-    ids: Labels
-    herd: Herd  # with NaN for the records that were not taken
-    parents: Ints  # as recorded
-    genotypes: Genotypes | None
-    qtl: Snps
-    qtl_effects: Floats
+from genopred.simulation.result import Columns, Simulated
+from genopred.simulation.selection import pedigree_blup
+from genopred.simulation.traits import Records
 
 
 def _memory(genome: GenomeDesign, animals: int, traits: int, genotyped: int) -> float:
@@ -31,6 +22,11 @@ def _memory(genome: GenomeDesign, animals: int, traits: int, genotyped: int) -> 
     herd = animals * (genome.qtl / 4 + 400 + 60 * traits)
     blocks = parallel.threads() * min(panel.BLOCK_BYTES, 512 * animals)
     return base + herd + blocks + genome.snps * (row_bytes(genotyped) + 300)
+
+
+def _founder_lines(herd: Herd) -> Columns:
+    line = np.append(herd.line + 1, np.full(len(herd) - len(herd.line), np.nan))
+    return {"line": line} if herd.line.any() else {}
 
 
 def simulate_population(
@@ -51,13 +47,29 @@ def simulate_population(
     )
     genome = build_genome(genome_design, seed)
     bred = breed_herd(genome.qtl, genome_design, breeding, traits, seed, advance)
-    herd, ids = bred.herd, labels(range(1, count + 1))
-    parents = recording.herd_book(herd, data, seed)
-    ebv = None
-    chosen = recording.choose_genotyped(herd, parents, ebv, data, seed)
-    herd.records[~recording.has_record(herd.male, parents, chosen, n_traits, data, seed)] = np.nan
+    herd, ebv = bred.herd, None
+    if data.genotyping == "top":
+        known_until = breeding.generations if data.truncate_at is None else data.truncate_at
+        ebv = pedigree_blup(herd, known_until, traits)
+    true = herd.pedigree()
+    pedigree = recording.herd_book(true, data, seed)
+    allowed = ~(recording.founders_and_offspring(pedigree) & data.mask_founders)
+    chosen = recording.choose_genotyped(herd, allowed, ebv, data, seed)
+    recording.lose_records(herd.records, herd.male, true.is_parent, chosen, data, seed)
     genotypes = None
     if genome_design.snps and len(chosen):
-        genotypes = panel.genotype(herd, genome, chosen, ids[chosen], data, seed, advance)
-    qtl = panel.describe(genome.qtl.chromosomes, genome.qtl.positions)
-    return Simulated(ids, herd, parents, genotypes, qtl, bred.qtl_effects)
+        genotypes = panel.genotype(herd, genome, chosen, data, seed, advance)
+    attributes = {"generation": herd.generation, "sex": recording.sex_labels(herd.male)}
+    return Simulated(
+        herd.ids,
+        herd.tbv,
+        Records(herd.records, herd.group, herd.weight),
+        attributes,
+        panel.describe(genome.qtl.chromosomes, genome.qtl.positions),
+        bred.qtl_effects,
+        genotypes,
+        masked=None,
+        pedigree=pedigree,
+        pedigree_attributes=attributes,
+        hidden=_founder_lines(herd),
+    )

@@ -2,36 +2,35 @@
 
 import numpy as np
 
-from genopred.arrays import Floats, Ints, Mask
+from genopred.arrays import Floats, Ints, Labels, Mask, labels
 from genopred.errors import InputError
+from genopred.pedigree.pedigree import Pedigree
 from genopred.simulation.design import DataDesign, Stream
 from genopred.simulation.herd import Herd
 
 
-def _is_parent(parents: Ints) -> Mask:
-    return np.isin(np.arange(len(parents)), parents)
+def herd_book(true: Pedigree, design: DataDesign, seed: int) -> Pedigree:
+    """The recorded pedigree. A late founder is a parent whose own parents went unrecorded."""
+    draws = Stream.HERD_BOOK.rng(seed).random((2, len(true)))
+    late = true.is_parent & (draws[0] < design.late_founders)
+    sire = np.where(late | (draws[1] < design.unknown_sires), -1, true.sire)
+    return Pedigree(true.ids, sire, np.where(late, -1, true.dam))
 
 
-def herd_book(herd: Herd, design: DataDesign, seed: int) -> Ints:
-    """The recorded parents. A late founder is a parent whose own parents went unrecorded."""
-    draws = Stream.HERD_BOOK.rng(seed).random((2, len(herd)))
-    parents = herd.parents.copy()
-    parents[_is_parent(parents) & (draws[0] < design.late_founders)] = -1
-    parents[draws[1] < design.unknown_sires, 0] = -1
-    return parents
+def founders_and_offspring(pedigree: Pedigree) -> Mask:
+    founder = np.append(pedigree.is_founder, False)
+    return pedigree.is_founder | founder[pedigree.sire] | founder[pedigree.dam]
 
 
-def founders_and_offspring(parents: Ints) -> Mask:
-    founder = parents.max(axis=1) < 0
-    return founder | (founder[parents] & (parents >= 0)).any(axis=1)
+def sex_labels(male: Mask) -> Labels:
+    return labels("FM")[male.astype(int)]
 
 
 def choose_genotyped(
-    herd: Herd, parents: Ints, ebv: Floats | None, design: DataDesign, seed: int
+    herd: Herd, allowed: Mask, ebv: Floats | None, design: DataDesign, seed: int
 ) -> Ints:
     """The genotyped animals. `ebv` ranks those born up to the truncation for `top`."""
     last = herd.last_generation if design.truncate_at is None else design.truncate_at
-    allowed = ~(founders_and_offspring(parents) & design.mask_founders)
     pool = np.flatnonzero(
         allowed & (design.genotype_from <= herd.generation) & (herd.generation <= last)
     )
@@ -46,7 +45,7 @@ def choose_genotyped(
     if design.genotyping == "youngest":
         priority -= generation
     elif ebv is not None:  # the same share of each generation, or the trend would fill the last
-        ranks = np.argsort(np.lexsort((-ebv[pool], generation)))
+        ranks = np.argsort(np.lexsort((priority, -ebv[pool], generation)))
         within = ranks - np.searchsorted(generation, generation)
         priority = (within + 0.5) / np.bincount(generation)[generation]
     chosen = np.sort(pool[np.argsort(priority, kind="stable")[:count]])
@@ -56,15 +55,15 @@ def choose_genotyped(
     return np.concatenate([chosen, candidates])
 
 
-def has_record(
-    male: Mask, parents: Ints, genotyped: Ints, traits: int, design: DataDesign, seed: int
-) -> Mask:
-    """Animals by traits."""
+def lose_records(
+    records: Floats, male: Mask, is_parent: Mask, genotyped: Ints, design: DataDesign, seed: int
+) -> None:
+    """Set NaN the records, animals by traits, that nobody took."""
     recorded = {
         "all": np.ones(len(male), bool),
         "females": ~male,
-        "females-and-sires": ~male | _is_parent(parents),
+        "females-and-sires": ~male | is_parent,
         "genotyped": np.isin(np.arange(len(male)), genotyped),
     }[design.phenotyped]
-    draws = Stream.RECORDING.rng(seed).random((len(male), traits))
-    return recorded[:, None] & (draws >= design.missing_records)
+    records[~recorded] = np.nan
+    records[Stream.RECORDING.rng(seed).random(records.shape) < design.missing_records] = np.nan

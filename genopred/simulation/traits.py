@@ -13,7 +13,7 @@ from genopred.simulation.genome import Haplotypes
 @dataclass(frozen=True)
 class Records:
     values: Floats  # animals by traits
-    groups: Ints  # contemporary groups, numbered within their generation
+    groups: Ints  # contemporary groups, from 1
     weights: Floats
 
 
@@ -61,4 +61,4 @@ def draw_records(tbv: Floats, male: Mask, design: TraitDesign, rng: np.random.Ge
     low, high = np.log(design.weight_range or (1, 1))
     weights = np.exp(rng.uniform(low, high, count))
     values = tbv + group_effects[groups] + residuals / np.sqrt(weights)[:, None]
-    return Records(values + design.sex_effect * male[:, None], groups, weights)
+    return Records(values + design.sex_effect * male[:, None], groups + 1, weights)
