@@ -36,12 +36,19 @@ class Evaluation:
         return ", ".join(f"{name} {value}" for name, value in parts.items() if value) or "its EBVs"
 
 
-def counterpart(evaluation: Evaluation, others: Sequence[Evaluation], flag: str) -> Evaluation:
-    """The one of `others` with the same trait, setting and fold, wherever they offer a choice."""
-    for key in ("trait", "setting", "scheme", "fold"):
-        offered = {getattr(other, key) for other in others}
-        if len(offered) > 1 or (key in ("scheme", "fold") and others and others[0].held_out):
-            others = [other for other in others if getattr(other, key) == getattr(evaluation, key)]
+def counterpart(
+    evaluation: Evaluation, others: Sequence[Evaluation], flag: str, by_trait: bool
+) -> Evaluation:
+    """The one of `others` that belongs with `evaluation`.
+
+    Runs of a single trait may call it differently, unless `by_trait`.
+    """
+    folded = any(other.held_out for other in others)
+    required = {"trait": by_trait, "setting": False, "scheme": folded, "fold": folded}
+    for key, must_match in required.items():
+        if must_match or len({getattr(other, key) for other in others}) > 1:
+            wanted = getattr(evaluation, key).casefold()
+            others = [other for other in others if getattr(other, key).casefold() == wanted]
     if not others:
         raise InputError(f"{flag} has no predictions for {evaluation.describe()}")
     return others[0]

@@ -17,6 +17,7 @@ COMMANDS = {
     "cluster": "Assign animals to cross-validation folds.",
     "bayesc": "Fit Bayes C, Bayes C-pi or SNP-BLUP by MCMC.",
     "predict": "Score genotyped animals with the SNP effects of a fit.",
+    "blend": "Combine genomic and pedigree evaluations in a selection index.",
     "validate": "Estimate the accuracy and bias of predictions.",
 }
 

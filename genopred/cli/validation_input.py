@@ -69,6 +69,7 @@ def _column_for(flag: str, columns: Sequence[str], response: str, responses: Seq
 class ResponseReader:
     def __init__(self, options: ValidationOptions, run: Run) -> None:
         self._options, self._run = options, run
+        self.by_trait = False  # whether several traits are validated, so that names must match
 
     @cached_property
     def _table(self) -> Table:
@@ -151,7 +152,7 @@ class ResponseReader:
 
     def whole(self, partial: Evaluation) -> Responses:
         """The EBVs from the whole data, as the response to a partial evaluation."""
-        given, whole = self._options, counterpart(partial, self._whole, "--whole")
+        given, whole = self._options, counterpart(partial, self._whole, "--whole", self.by_trait)
         if not given.given("fixed", "covariates", "by"):
             return replace(self._blank("whole", whole.ids), values=whole.ebv, adjusted=whole.ebv)
         described = self._described("whole")
@@ -163,7 +164,7 @@ class ResponseReader:
     def unfiltered(self, response: Responses, partial: Evaluation, lr: bool) -> Known:
         """Every animal's response, whether or not it is validated: the base may lie among them."""
         if lr:
-            whole = counterpart(partial, self._whole, "--whole")
+            whole = counterpart(partial, self._whole, "--whole", self.by_trait)
             return Known(whole.ids, whole.ebv)
         values = self._table.numbers(response.name)
         return Known(self._ids[~np.isnan(values)], values[~np.isnan(values)])

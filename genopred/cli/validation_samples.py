@@ -64,6 +64,8 @@ class Sampler:
         traits = list(dict.fromkeys(part.trait for parts in models.values() for part in parts))
         methods = [method for method in options.method if method != "lr"]
         pairs = pair_traits(options, traits) if methods else []
+        validated = {trait for trait, _ in pairs} or set(chosen_traits(options, traits))
+        self._reader.by_trait = len(validated) > 1
         columns = options.trait or [column for _, column in pairs]
         read = {column: self._reader.column(column, columns) for _, column in pairs}
         for model, parts in models.items():
@@ -71,7 +73,7 @@ class Sampler:
                 for trait, column in pairs:
                     for method in methods if trait == series[0].trait else ():
                         yield from self._jobs(model, series, read[column], method)
-                if options.whole and series[0].trait in chosen_traits(options, traits):
+                if options.whole and series[0].trait in validated:
                     yield from self._jobs(model, series, self._reader.whole(series[0]), "lr")
 
     def _jobs(
@@ -127,7 +129,7 @@ class Sampler:
     def _baseline_of(self, part: Evaluation, ids: Labels) -> Floats | None:
         if not self._baseline:
             return None
-        baseline = counterpart(part, self._baseline, "--baseline")
+        baseline = counterpart(part, self._baseline, "--baseline", self._reader.by_trait)
         rows = positions(ids, baseline.ids)
         if (rows < 0).any():
             raise InputError(

@@ -1,0 +1,117 @@
+"""Published breeding values: a column for each trait, or a row for each animal and trait."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from genopred.arrays import Floats, Labels
+from genopred.errors import InputError, did_you_mean, some
+from genopred.files.evaluations import EBV_NAMES, RELIABILITY_NAMES, proportions
+from genopred.files.tables import Column, Table, read_table
+
+_ACCURACY_NAMES = ("accuracy", "acc", "bif", "bif_accuracy", "bif_acc")
+
+
+@dataclass(frozen=True)
+class ProofColumns:
+    """The user's choices: in each list nothing, or an entry for each trait."""
+
+    id: str | None
+    traits: Sequence[str]
+    ebv: Sequence[str]
+    accuracy: Sequence[str]
+    edc: Sequence[str]
+    holds_epd: bool
+    holds_reliability: bool
+
+
+@dataclass(frozen=True)
+class Published:
+    trait: str
+    ids: Labels
+    ebv: Floats
+    information: Floats  # effective daughter contributions if asked for, else the accuracy column
+
+
+def _usual_ebv(table: Table, columns: ProofColumns) -> Column:
+    if not table.has_header:
+        return 1
+    found = table.find(*(("epd", *EBV_NAMES) if columns.holds_epd else EBV_NAMES))
+    if found is None and table.find("epd") is not None:
+        raise InputError(f"{table.path} holds EPDs: give --scale epd")
+    if found is None:
+        raise InputError(
+            f"{table.path}: no column 'ebv'; choose one of {some(table.names, 40)} "
+            "with --ebv-column"
+        )
+    return found
+
+
+def _usual_accuracy(table: Table, columns: ProofColumns) -> Column:
+    if not table.has_header:
+        return 2
+    reliability, accuracy = table.find(*RELIABILITY_NAMES), table.find(*_ACCURACY_NAMES)
+    found = reliability if columns.holds_reliability or accuracy is None else accuracy
+    if found is None and accuracy is not None:
+        raise InputError(
+            f"{table.path}: say what column {table.name(accuracy)} holds, "
+            "with --accuracy accuracy (a correlation) or --accuracy bif"
+        )
+    if found is None:
+        raise InputError(
+            f"{table.path}: no column 'reliability'; choose one of {some(table.names, 40)} "
+            "with --reliability-column"
+        )
+    return found
+
+
+def _contributions(table: Table, column: Column) -> Floats:
+    values = table.numbers(column)
+    if (values < 0).any():
+        row = int((values < 0).argmax())
+        raise table.error(row, f"{values[row]:g} in column {table.name(column)} is below 0")
+    return values
+
+
+def _by_trait(table: Table, wanted: Sequence[str]) -> list[tuple[str, Table]]:
+    """The rows of each trait, in the order of the file unless `wanted` gives one."""
+    codes, levels = table.classes("trait")
+    if (codes < 0).any():
+        raise table.error(int(codes.argmin()), "the trait is missing")
+    folded = [level.casefold() for level in levels]
+    for name in wanted:
+        if name.casefold() not in folded:
+            raise InputError(f"{table.path}: no trait '{name}'; {did_you_mean(name, levels)}")
+    chosen = [folded.index(name.casefold()) for name in wanted] or list(dict.fromkeys(codes))
+    return [(levels[code], table.take(codes == code)) for code in chosen]
+
+
+def read_published(path: Path, columns: ProofColumns, missing: Collection[str]) -> list[Published]:
+    names = (*EBV_NAMES, "epd", *RELIABILITY_NAMES, *columns.ebv, *columns.accuracy, *columns.edc)
+    table = read_table(path, names, missing)
+    ebvs: Sequence[Column] = columns.ebv or [_usual_ebv(table, columns)]
+    informative: Sequence[Column] = (
+        columns.edc or columns.accuracy or [_usual_accuracy(table, columns)]
+    )
+    if len(informative) != len(ebvs):
+        flag = "--edc-column" if columns.edc else "--reliability-column"
+        raise InputError(f"{flag}: give one column for each of the {len(ebvs)} in --ebv-column")
+    if len(ebvs) == 1 and table.find("trait") is not None:
+        parts = [(*part, ebvs[0], informative[0]) for part in _by_trait(table, columns.traits)]
+    else:
+        traits = columns.traits or [table.name(column) for column in ebvs]
+        if len(traits) != len(ebvs):
+            raise InputError(f"--trait: give one name for each of the {len(ebvs)} in --ebv-column")
+        parts = list(zip(traits, [table] * len(ebvs), ebvs, informative, strict=True))
+    if len({trait.casefold() for trait, *_ in parts}) < len(parts):
+        raise InputError(f"a trait is named twice in {some([trait for trait, *_ in parts], 40)}")
+    read_information = _contributions if columns.edc else proportions
+    published = []
+    for trait, rows, ebv_column, information in parts:
+        ids, ebv = rows.unique_ids(columns.id or rows.find("id")), rows.numbers(ebv_column)
+        if np.isnan(ebv).all():
+            raise InputError(f"{path}: there is no breeding value of {trait}")
+        published.append(Published(trait, ids, ebv, read_information(rows, information)))
+    return published

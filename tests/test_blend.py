@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from helpers import Tsv, genopred, refusal, write_tsv
+from pytest import approx
+
+from genopred.blending import Source, selection_index
+
+N = 50
+IDS = np.array([f"b{i}" for i in range(N)])
+BLEND = "blend --dgv dgv.tsv --subset subset.tsv --full full.tsv --out b "
+
+
+@pytest.fixture
+def sources(rng):
+    shared = rng.uniform(0.05, 0.4, N)
+    gains = {"dgv": rng.uniform(0.15, 0.5, N), "subset": 0, "full": rng.uniform(0.01, 0.5, N)}
+    return {name: Source(rng.normal(size=N), shared + gain) for name, gain in gains.items()}
+
+
+def test_the_index_solves_its_three_equations(sources):
+    index = selection_index(**sources, scale=0.85)
+    for i in range(N):
+        v11, v22, v33 = [s.reliability[i] for s in sources.values()] * np.array([0.85, 1, 1])
+        values = [s.ebv[i] for s in sources.values()] * np.sqrt([0.85, 1, 1])
+        v13 = v22 + (v11 - v22) * (v33 - v22) / (1 - v22)
+        v = np.array([[v11, v22, v13], [v22, v22, v22], [v13, v22, v33]])
+        b = np.linalg.solve(v, v.diagonal())
+        assert [index.b_dgv[i], index.b_subset[i], index.b_full[i]] == approx(b)
+        assert [index.ebv[i], index.reliability[i]] == approx([b @ values, b @ v.diagonal()])
+
+
+def test_limiting_cases(sources):
+    dgv, subset, full = sources.values()
+    for index, expected in (
+        (selection_index(subset, subset, full), full),
+        (selection_index(dgv, subset, subset), dgv),
+    ):
+        assert index.ebv == approx(expected.ebv, abs=1e-12)
+        assert index.reliability == approx(expected.reliability, abs=1e-12)
+
+
+def test_reliabilities_at_their_bounds_give_a_finite_index():
+    corners = np.array(np.meshgrid(*[[0.0, 0.5, 1.0]] * 3)).reshape(3, -1)
+    index = selection_index(*(Source(np.ones(27), reliability) for reliability in corners))
+    assert index.ebv == approx(1)
+    assert (index.reliability >= corners.max(axis=0) - 1e-8).all()
+    assert (index.reliability <= 1).all()
+
+
+@pytest.mark.usefixtures("workdir")
+def test_inputs_are_put_on_the_base_of_the_reference(sources, rng):
+    reference = np.arange(N) < 30
+    for shift, (name, source) in zip((0, 100, -7), sources.items(), strict=True):
+        columns = {"id": IDS, "ebv": source.ebv + shift, "reliability": source.reliability}
+        order = rng.permutation(N)
+        write_tsv(f"{name}.tsv", **{k: v[order] for k, v in columns.items()},
+                  n_records=(reference[order] | (name == "full")) * 1)  # fmt: skip
+    genopred(BLEND + "--scale 0.9,1")
+    centred = [Source(s.ebv - s.ebv[reference].mean(), s.reliability) for s in sources.values()]
+    for scale in (0.9, 1):
+        found = Tsv("b.ebv.tsv").where(setting=scale).by_id("ebv", IDS)
+        assert found == approx(selection_index(*centred, scale).ebv)
+    assert "fraction" in refusal(BLEND + "--scale 90")
+
+
+@pytest.mark.usefixtures("workdir")
+def test_folds_are_blended_one_by_one(sources):
+    fold = np.arange(N) % 2 + 1
+    for shift, (name, source) in enumerate(sources.items()):
+        base = 3.0 * shift * fold
+        keys = {"id": IDS, "scheme": ["random"] * N, "fold": fold, "base": base}
+        write_tsv(f"{name}.tsv", **keys, ebv=source.ebv + base, reliability=source.reliability)
+    genopred(BLEND)
+    table = Tsv("b.ebv.tsv")
+    assert table.by_id("ebv", IDS) == approx(selection_index(**sources).ebv)
+    assert table.by_id("fold", IDS) == approx(fold)
+    write_tsv("full.tsv", id=IDS, ebv=np.ones(N), reliability=np.full(N, 0.5))
+    assert "held-out records" in refusal(BLEND)
+    write_tsv("full.tsv", **keys, ebv=np.ones(N))
+    assert "no reliability" in refusal(BLEND)
