@@ -11,6 +11,7 @@ kernels = [
   'frontal',
   'ordering',
   'digits',
+  'gram',
   'packed',
   'meiosis',
   'pedigree',

@@ -39,7 +39,8 @@ class CodedGenotypes:
     def squared(self) -> "CodedGenotypes":
         return CodedGenotypes(self.genotypes, self.values**2)
 
-    def _tile(self, snps: slice, columns: slice) -> Floats:
+    def tile(self, snps: slice, columns: slice) -> Floats:
+        """Part of Z′. `columns` are bytes of four animals, in whole cache lines."""
         packed = self.genotypes.packed[snps, columns]
         tile = np.empty((packed.shape[0], 4 * packed.shape[1]))
         kernels.decode(packed, self.values[snps], tile, vector_path())
@@ -47,7 +48,7 @@ class CodedGenotypes:
 
     def decode(self, snps: slice = slice(None)) -> Floats:
         """Some columns of Z."""
-        return self._tile(snps, slice(None))[:, : self.genotypes.n_animals].T
+        return self.tile(snps, slice(None))[:, : self.genotypes.n_animals].T
 
     def shares(self, count: int, unit: int) -> list[slice]:
         """`range(count)` cut at multiples of `unit`, a share for each thread."""
@@ -69,7 +70,7 @@ class CodedGenotypes:
                 columns = slice(share.start + part.start, share.start + part.stop)
                 target = out[:, 4 * part.start : 4 * part.stop]
                 for snps in parallel.blocks(len(packed), _TILE_SNPS):
-                    target += vectors[:, snps] @ self._tile(snps, columns)
+                    target += vectors[:, snps] @ self.tile(snps, columns)
             return out
 
         shares = self.shares(packed.shape[1], CACHE_LINE)
@@ -93,7 +94,7 @@ class CodedGenotypes:
                 part = vectors[:, 4 * columns.start : 4 * columns.stop]
                 for start in range(share.start, share.stop, _TILE_SNPS):
                     snps = slice(start, min(start + _TILE_SNPS, share.stop))
-                    out[:, snps] += part @ self._tile(snps, columns).T
+                    out[:, snps] += part @ self.tile(snps, columns).T
 
         parallel.side_by_side(multiply, self.shares(len(packed), _TILE_SNPS), uses_blas=uses_blas)
         return out.T.reshape(-1, *np.shape(by_animal)[1:])

@@ -1,0 +1,55 @@
+"""Allele frequencies from a table: ours, PLINK's .frq and .afreq, or two bare columns."""
+
+from pathlib import Path
+
+import numpy as np
+
+from genopred.arrays import Floats, Ints, labels
+from genopred.errors import InputError, some
+from genopred.files.tables import Table, positions, read_table
+from genopred.genotypes.packed import UNKNOWN, Snps
+
+_SNP_NAMES = ("snp", "snp_id", "snp_name", "marker", "id", "name")
+_FREQUENCY_NAMES = ("freq", "frequency", "alt_freqs", "a1_freq", "af", "p", "maf")
+_ALLELE_NAMES = ("allele", "a1", "alt")
+
+
+def _rows_of(table: Table, snps: Snps) -> Ints:
+    column = table.find(*_SNP_NAMES)
+    if np.array_equal(table.ids(column), snps.name):  # then names need not be unique
+        return np.arange(len(snps))
+    rows = positions(snps.name, table.unique_ids(column))
+    if (rows < 0).any():
+        raise InputError(
+            f"{table.path}: no frequency for {some(snps.name[rows < 0])}; "
+            "every SNP that passes the filters needs one, under its name in the genotypes"
+        )
+    return rows
+
+
+def read_frequencies(path: Path, snps: Snps) -> Floats:
+    """Of the counted allele of each SNP. Where the file names the other allele, 1 − p is taken."""
+    table = read_table(path, (*_SNP_NAMES, *_FREQUENCY_NAMES))
+    table = table.take(_rows_of(table, snps))
+    column = table.find(*_FREQUENCY_NAMES)
+    if column is None and table.has_header and len(table.names) > 2:
+        column = table.position("freq")
+    frequencies = table.complete_numbers(1 if column is None else column)
+    if (outside := (frequencies < 0) | (frequencies > 1)).any():
+        row = int(outside.argmax())
+        raise table.error(row, f"the frequency {frequencies[row]:g} is not between 0 and 1")
+    if (column := table.find(*_ALLELE_NAMES)) is None:
+        return frequencies
+    stated, counted, other = (
+        labels(map(str.upper, alleles))
+        for alleles in (table.text(column), snps.allele, snps.other_allele)
+    )
+    same = (stated == counted) | (counted == UNKNOWN) | (stated == UNKNOWN)
+    if (foreign := ~same & (stated != other)).any():
+        row = int(foreign.argmax())
+        raise table.error(
+            row,
+            f"{snps.name[row]} has the alleles {counted[row]} and {other[row]} in the genotypes, "
+            f"not {stated[row]}; give frequencies in the same allele coding",
+        )
+    return np.where(same, frequencies, 1 - frequencies)

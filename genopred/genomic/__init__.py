@@ -1,0 +1,1 @@
+"""G beside the pedigree: blending, tuning and checks."""
