@@ -7,7 +7,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -35,6 +35,7 @@ class Run:
         self.to_stdout = self.prefix == "-"
         self.summary: dict[str, Any] = {}
         self._dropped: list[Dropped] = []
+        self._afterwards: list[Callable[[], None]] = []
         self._messages = Messages()
         self._start = time.monotonic()
 
@@ -59,6 +60,8 @@ class Run:
         with self._cleanup:
             if failure is None and not self.to_stdout:
                 self._commit()
+                for action in self._afterwards:
+                    action()
 
     def _commit(self) -> None:
         # So near the end, finishing does less harm than leaving half of the files in place.
@@ -76,6 +79,10 @@ class Run:
             self._dropped,
             "".join(self._messages.lines),
         )
+
+    def when_committed(self, action: Callable[[], None]) -> None:
+        """Do this once the results are safely in place."""
+        self._afterwards.append(action)
 
     def path(self, suffix: str) -> Path:
         """Where to write the output `PREFIX.suffix`."""

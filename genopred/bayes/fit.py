@@ -1,0 +1,70 @@
+"""Bayes C for every task of a run, with all their chains side by side."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+
+from genopred import parallel
+from genopred.arrays import Advance, no_progress
+from genopred.bayes.chain import Checkpoint, State, run_chain
+from genopred.bayes.panel import Panel
+from genopred.bayes.posterior import Posterior, summarise
+from genopred.bayes.problem import COPY_BELOW_SHARE, Problem, make_problem
+from genopred.bayes.settings import Priors, Settings
+from genopred.machine import available_memory, require_memory
+from genopred.model.tasks import Task
+
+
+class _Fit:
+    """The chains of one task. The first to start lays out the problem; the last sums them up."""
+
+    def __init__(self, panel: Panel, task: Task, settings: Settings, priors: Priors) -> None:
+        self._panel, self.task, self._settings, self._priors = panel, task, settings, priors
+        self._problem: Problem | None = None
+        self._states: dict[int, State] = {}
+        self._lock = threading.Lock()
+
+    def run(self, chain: int, checkpoint: Checkpoint | None, advance: Advance) -> Posterior | None:
+        settings = self._settings
+        with self._lock:
+            problem = self._problem = self._problem or make_problem(
+                self._panel, self.task.records(), settings, self._priors
+            )
+        state = run_chain(problem, settings, chain, checkpoint, advance)
+        with self._lock:
+            self._states[chain] = state
+            if len(self._states) < settings.chains:
+                return None
+        self._problem = None
+        states = [self._states.pop(number) for number in range(settings.chains)]
+        return summarise(problem, settings, states, self.task.traits[0])
+
+
+def _chains_that_fit(panel: Panel, tasks: Sequence[Task], settings: Settings) -> int:
+    """How many chains the job's memory can hold at once."""
+    shared = panel.genotypes.packed.nbytes
+    shares = [(task.counts(task.traits[0]) > 0).mean() for task in tasks]
+    copy = shared * max((share for share in shares if share < COPY_BELOW_SHARE), default=0)
+    each = copy + 300 * (panel.genotypes.n_snps + len(panel.ids)) + 200 * settings.samples
+    require_memory(shared + each, "this Bayes C run")
+    return max(1, int((0.8 * available_memory() - shared) / each))
+
+
+def fit_bayes_c(
+    panel: Panel,
+    tasks: Sequence[Task],
+    settings: Settings,
+    priors: Mapping[str, Priors],
+    checkpoint_for: Callable[[Task, int], Checkpoint] | None = None,
+    advance: Advance = no_progress,
+) -> list[Posterior]:
+    """A posterior for each task, which depends on nothing but its own records and the seed."""
+
+    def run(job: tuple[_Fit, int]) -> Posterior | None:
+        fit, chain = job
+        return fit.run(chain, checkpoint_for(fit.task, chain) if checkpoint_for else None, advance)
+
+    fits = [_Fit(panel, task, settings, priors[task.traits[0]]) for task in tasks]
+    jobs = [(fit, chain) for fit in fits for chain in range(settings.chains)]
+    at_most = _chains_that_fit(panel, tasks, settings)
+    results = parallel.side_by_side(run, jobs, uses_blas=True, at_most=at_most)
+    return [posterior for posterior in results if posterior is not None]

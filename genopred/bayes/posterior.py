@@ -1,0 +1,101 @@
+"""The chains of one fit, summed up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from genopred.arrays import Floats, Ints, Labels
+from genopred.bayes.chain import State
+from genopred.bayes.panel import Panel, slots_of
+from genopred.bayes.problem import Problem
+from genopred.bayes.settings import Settings
+from genopred.genotypes.effects import SnpEffects
+from genopred.genotypes.packed import UNKNOWN
+from genopred.model.design import FixedDesign
+
+
+@dataclass(frozen=True)
+class Windows:
+    chrom: Labels
+    start: Ints  # the positions of the first and the last SNP
+    end: Ints
+    n_snps: Ints
+    variance_share: Floats
+    probability: Floats  # of holding at least one effect
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Arrays by animal follow `Panel.ids`."""
+
+    ebv: Floats
+    pev: Floats
+    reliability: Floats
+    effects: SnpEffects
+    windows: Windows
+    design: FixedDesign
+    fixed: Floats
+    fixed_sd: Floats
+    draws: dict[str, Floats]  # chains by samples, for each variance, h2 and pi
+    included: Ints  # the SNPs in the model, chains by samples
+    prior_means: dict[str, float]
+
+
+def _mean_and_variance(sums: Floats, count: int) -> tuple[Floats, Floats]:
+    mean = sums[:, 0] / count
+    return mean, np.maximum(sums[:, 1] / count - mean**2, 0) * count / max(count - 1, 1)
+
+
+def _windows(panel: Panel, probability: Floats, share: Floats) -> Windows:
+    snps, starts = panel.genotypes.snps, panel.window_starts
+    first, last = panel.snp_order[starts[:-1]], panel.snp_order[starts[1:] - 1]
+    columns = (snps.chrom[first], snps.pos[first], snps.pos[last], np.diff(starts))
+    mapped = snps.chrom[first] != UNKNOWN
+    return Windows(*(column[mapped] for column in (*columns, share, probability)))
+
+
+def summarise(problem: Problem, settings: Settings, states: list[State], trait: str) -> Posterior:
+    panel, genotypes = problem.panel, problem.panel.genotypes
+    kept, samples = settings.kept * len(states), settings.samples * len(states)
+
+    def total(name: str) -> Floats:
+        return np.sum([getattr(state, name) for state in states], axis=0)
+
+    snp_sums = panel.in_file_order(total("snp_sums"))
+    effects, effect_variances = _mean_and_variance(snp_sums, kept)
+    fixed_sums = total("location_sums")[np.argsort(problem.fixed_order)]
+    fixed, fixed_variances = _mean_and_variance(fixed_sums, kept)
+    _, pev = _mean_and_variance(total("animal_sums")[slots_of(panel.place)], samples)
+    holds_effect, share = total("window_sums").T
+
+    genetic, included, pi, snp, residual, *classes = np.stack([s.trace.T for s in states], axis=1)
+    draws = {"genetic": genetic, "residual": residual}
+    draws |= dict(zip(problem.class_names, classes, strict=True))
+    draws |= {"h2": genetic / (genetic + residual + sum(classes)), "snp": snp, "pi": pi}
+    coded = panel.coded
+    squares = coded.squared().times(np.ones(genotypes.n_snps))[panel.place]
+    prior_variance = ((1 - pi) * snp).mean() * squares
+    unexplained = np.divide(pev, prior_variance, out=np.ones_like(pev), where=squares > 0)
+
+    names = ["genetic", "snp", "residual", *problem.class_names]
+    prior_means = [problem.prior_genetic, *problem.prior_means[1:]]
+    return Posterior(
+        ebv=coded.times(effects)[panel.place],
+        pev=pev,
+        reliability=np.maximum(1 - unexplained, 0),
+        effects=SnpEffects(
+            trait,
+            genotypes.snps,
+            genotypes.frequencies,
+            effects,
+            sd=np.sqrt(effect_variances),
+            inclusion=snp_sums[:, 2] / kept,
+        ),
+        windows=_windows(panel, holds_effect / kept, share / samples),
+        design=problem.design,
+        fixed=fixed,
+        fixed_sd=np.sqrt(fixed_variances),
+        draws=draws,
+        included=included.astype(np.int64),
+        prior_means=dict(zip(names, map(float, prior_means), strict=True)),
+    )

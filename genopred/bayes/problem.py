@@ -1,0 +1,130 @@
+"""One trait's training records, laid out for the sampler."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from genopred.arrays import Bytes, Floats, Ints, aligned_zeros, number_by_appearance
+from genopred.bayes.panel import Panel, slots_of
+from genopred.bayes.settings import Priors, Settings
+from genopred.errors import InputError
+from genopred.genotypes.coded import CodedGenotypes
+from genopred.linalg.sparse import factorize
+from genopred.model.design import FixedDesign, fixed_design
+from genopred.model.records import Factor, Records
+
+# Chains share the panel, where animals without a record have weight 0. Below this share of
+# animals with records, a small copy of their genotypes saves more than it costs.
+COPY_BELOW_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Problem:
+    panel: Panel
+    packed: Bytes  # the genotypes that the sweep reads
+    y: Floats
+    weights: Floats
+    slots: Ints  # each record's animal in `packed`
+    panel_slots: Ints
+    slot_weights: Floats
+    weighted: bool
+    diagonal: Floats  # z′Wz of each SNP
+    design: FixedDesign
+    fixed_order: Ints
+    fixed_factor: sparse.csc_array  # L of X′WX
+    locations: sparse.csc_array  # X in the factor's order, then the random classes
+    class_names: list[str]
+    class_starts: Ints
+    prior_means: Floats  # of π (its first value), σ²u, σ²e and each random class
+    prior_df: Floats
+    prior_genetic: float
+
+    def fingerprint(self, settings: Settings) -> str:
+        """Differs wherever a saved chain could not be continued."""
+        digest = hashlib.sha256(repr((self.panel.checksum, replace(settings, chains=1))).encode())
+        model = (self.locations.data, self.locations.indices, self.locations.indptr)
+        priors = (self.prior_means, self.prior_df)
+        for array in (self.y, self.weights, self.panel_slots, *model, *priors):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+
+def _sorted_records(records: Records, panel: Panel) -> Records:
+    keys = [factor.codes for factor in (*records.random, *records.fixed)]
+    keys += [covariate.values for covariate in records.covariates]
+    keys += [records.weights[:, 0], records.values[:, 0], panel.place[records.animal]]
+    return records.take(np.lexsort(keys))
+
+
+def _by_appearance(factor: Factor) -> sparse.csr_array:
+    """Levels are often named after animals, and names must not affect the order of the draws."""
+    return replace(factor, codes=number_by_appearance(factor.codes)[0]).incidence()
+
+
+def _complete(priors: Priors, records: Records, residuals: Floats, n_fixed: int) -> Priors:
+    """Unless given: half the variance left by the fixed effects each, a quarter for the classes."""
+    weights, count = records.weights[:, 0], len(records)
+    squares = float((weights * residuals**2).sum())
+    if count <= n_fixed or squares <= 1e-20 * float((weights * records.values[:, 0] ** 2).sum()):
+        raise InputError(
+            f"{records.traits[0]}: no variation is left in the {count:,} records once the "
+            f"{n_fixed:,} fixed effects are fitted; check --trait, --fixed and --covariates"
+        )
+    # Single precision, so that rounding in the least-squares fit cannot reach the chain.
+    of_unit_weight = float(np.float32(squares / (count - n_fixed)))
+    of_a_record = float(np.float32(of_unit_weight / weights.mean()))
+    classes = {f.name: of_a_record / 4 / len(records.random) for f in records.random}
+    return replace(
+        priors,
+        genetic=priors.genetic or of_a_record / 2,
+        residual=priors.residual or of_unit_weight / 2,
+        classes={name: priors.classes.get(name, mean) for name, mean in classes.items()},
+    )
+
+
+def make_problem(panel: Panel, records: Records, settings: Settings, priors: Priors) -> Problem:
+    """`records` hold one trait, on the animals `panel.ids`."""
+    records = _sorted_records(records, panel)
+    y, weights = records.values[:, 0].copy(), records.weights[:, 0].copy()
+    animal = on_panel = panel.place[records.animal]
+    coded = panel.coded
+    recorded = np.unique(animal)
+    if len(recorded) < COPY_BELOW_SHARE * len(panel.ids):
+        coded = CodedGenotypes(panel.genotypes.take_animals(recorded), coded.values)
+        animal = np.searchsorted(recorded, animal)
+    totals = np.bincount(animal, weights, coded.genotypes.n_animals)
+    slot_weights = aligned_zeros((4 * coded.genotypes.packed.shape[1],), np.float32)
+    slot_weights[slots_of(np.arange(len(totals)))] = totals
+
+    design = fixed_design(records)
+    weighted_design = design.matrix.T @ sparse.diags_array(weights)
+    factor = factorize(weighted_design @ design.matrix)
+    residuals = y - design.matrix @ factor.solve(weighted_design @ y)
+    priors = _complete(priors, records, residuals, len(factor.order))
+    assert priors.genetic is not None
+    snp_mean = priors.genetic / ((1 - settings.pi) * panel.sum_2pq)
+    blocks = [design.matrix[:, factor.order], *map(_by_appearance, records.random)]
+    return Problem(
+        panel=panel,
+        packed=coded.genotypes.packed,
+        y=y,
+        weights=weights,
+        slots=slots_of(animal),
+        panel_slots=slots_of(on_panel),
+        slot_weights=slot_weights,
+        weighted=bool((totals != 1).any()),
+        diagonal=coded.squared().transposed_times(totals)[panel.snp_order].astype(np.float32),
+        design=design,
+        fixed_order=factor.order,
+        fixed_factor=factor.lower(),
+        locations=sparse.hstack(blocks, format="csc"),
+        class_names=list(priors.classes),
+        class_starts=np.cumsum([block.shape[1] for block in blocks]),
+        prior_means=np.array([settings.pi, snp_mean, priors.residual, *priors.classes.values()]),
+        prior_df=np.array(
+            [0, priors.snp_df, priors.residual_df, *[priors.class_df] * len(priors.classes)], float
+        ),
+        prior_genetic=priors.genetic,
+    )

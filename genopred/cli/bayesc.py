@@ -1,0 +1,112 @@
+"""genopred bayesc"""
+
+import logging
+from pathlib import Path
+from typing import Self
+
+from pydantic import PositiveFloat, model_validator
+
+from genopred.bayes.fit import fit_bayes_c
+from genopred.bayes.panel import make_panel
+from genopred.bayes.settings import Priors, Settings, default_thin
+from genopred.cli.bayes_output import BayesTables
+from genopred.cli.console import progress
+from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFilters
+from genopred.cli.model_input import ModelOptions
+from genopred.cli.options import REQUIRED, flag, option
+from genopred.cli.run import Run
+from genopred.files.checkpoints import CheckpointFile, remove_checkpoints
+from genopred.model.records import Records
+from genopred.model.tasks import Task
+
+log = logging.getLogger(__name__)
+
+
+class Parameters(ModelOptions, GenotypeFilters):
+    genotypes: Path = option(REQUIRED, GENOTYPES_HELP)
+    pi: float = option(Settings.pi, "Share of SNPs with no effect; 0 is SNP-BLUP.", ge=0, lt=1)
+    estimate_pi: bool = option(False, "Bayes C-pi: sample pi, starting from --pi.")
+    iterations: int = option(Settings.iterations, "Length of a chain, burn-in included.", le=10**9)
+    burn_in: int = option(Settings.burn_in, "Iterations discarded at the start.", ge=0)
+    thin: int | None = option(
+        None,
+        "Iterations between the samples behind PEV, variances and the trace; EBVs use them all. "
+        "By default 10, or fewer in a short chain.",
+        ge=1,
+    )
+    chains: int = option(1, "Independent chains, which are pooled.", ge=1, le=1000)
+    var_genetic: list[PositiveFloat] = option(
+        [],
+        "Prior mean of the genetic variance: one, or one for each trait. "
+        "By default half the variance left by the fixed effects.",
+    )
+    var_residual: list[PositiveFloat] = option([], "The same for the residual variance.")
+    var_random: list[PositiveFloat] = option(
+        [],
+        "Prior mean for the --random classes: one, or one for each. "
+        "By default they share a quarter of the variance left by the fixed effects.",
+    )
+    df_snp: float = option(Priors.snp_df, "Prior degrees of freedom of the SNP variance.", gt=2)
+    df_residual: float = option(Priors.residual_df, "The same for the residual variance.", gt=2)
+    fix_variances: bool = option(False, "Hold every variance at its prior mean.")
+    resume: bool = option(False, "Continue the chains saved under --out, if there are any.")
+    checkpoint_seconds: float = option(60, "Time between saves of a running chain.", ge=0)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self.thin = self.thin or default_thin(self.iterations - self.burn_in)
+        if self.iterations - self.burn_in < 2 * self.thin:
+            raise ValueError(
+                f"--iterations {self.iterations} includes the --burn-in of {self.burn_in}, and "
+                "leaves fewer than two samples; raise the first or lower the second"
+            )
+        for name, of in {"var_genetic": "trait", "var_residual": "trait", "var_random": "random"}.items():
+            if len(getattr(self, name)) not in (0, min(1, count := len(getattr(self, of))), count):
+                raise ValueError(f"{flag(name)} takes one value, or one for each {flag(of)}")
+        if self.resume and self.out == "-":
+            raise ValueError("--resume needs the prefix of the run; --out - saves no chains")
+        return self
+
+    def settings(self) -> Settings:
+        shared = ("pi", "estimate_pi", "fix_variances", "iterations", "burn_in", "thin", "chains")
+        return Settings(seed=self.seed, **{name: getattr(self, name) for name in shared})
+
+    def priors(self, records: Records) -> dict[str, Priors]:
+        def for_each(values: list[float], names: list[str]) -> dict[str, float]:
+            return dict(zip(names, values * len(names), strict=False))
+
+        genetic = for_each(self.var_genetic, records.traits)
+        residual = for_each(self.var_residual, records.traits)
+        classes = for_each(self.var_random, [factor.name for factor in records.random])
+        return {
+            t: Priors(genetic.get(t), residual.get(t), classes, self.df_snp, self.df_residual)
+            for t in records.traits
+        }
+
+
+def execute(parameters: Parameters, run: Run) -> None:
+    records = parameters.read_records(run)
+    panel = make_panel(parameters.filtered_genotypes(parameters.genotypes, run))
+    records = parameters.match_records(records, panel.ids, parameters.genotypes, "no genotype", run)
+    tasks, settings = parameters.plan(records, run), parameters.settings()
+    tables = BayesTables(parameters, panel.ids, run)
+    folder = run.outputs.final("checkpoint")
+
+    def checkpoint(task: Task, chain: int) -> CheckpointFile:
+        name = f"{task.name}, chain {chain + 1}"
+        return CheckpointFile(folder, name, parameters.resume, parameters.checkpoint_seconds)
+
+    chains = len(tasks) * settings.chains
+    log.info(f"chains: {chains}, of {settings.iterations:,} iterations")
+    try:
+        with progress("sampling", chains * settings.iterations) as advance:
+            priors, saver = parameters.priors(records), None if run.to_stdout else checkpoint
+            posteriors = fit_bayes_c(panel, tasks, settings, priors, saver, advance)
+    except KeyboardInterrupt:
+        if folder.exists():
+            log.info(f"the chains are saved in {folder}: add --resume to continue")
+        raise
+    for task, posterior in zip(tasks, posteriors, strict=True):
+        tables.add_posterior(task, posterior, settings)
+    tables.write()
+    run.when_committed(lambda: remove_checkpoints(folder))
