@@ -226,7 +226,7 @@ cdef class Chain:
         cdef double prior_odds = (1 - pi) / pi if pi > 0 else 0
         cdef double old, new, right, shrink, odds, chance, uniform
         cdef int64_t visit, snp, later, code
-        cdef bint include = True
+        cdef bint has_effect = True
         cdef Pass step
         memset(&step, 0, sizeof(Pass))
         step.r, step.lines = &self.r[0], self.packed.shape[1] // 64
@@ -248,10 +248,10 @@ cdef class Chain:
                 odds *= exp(min(right * right * shrink * per_residual, 500.0))
                 chance = (self.thresholds[snp] + 1) / 256.0
                 uniform = self.rng.next_double(self.rng.state)
-                include = uniform * odds >= chance if old != 0 else uniform * chance < odds
+                has_effect = uniform * odds >= chance if old != 0 else uniform * chance < odds
                 if adapting:
                     self.seen_inclusion[snp] += odds / (1 + odds) / (1 if old != 0 else chance)
-            if include:
+            if has_effect:
                 new = right * shrink + sqrt(residual * shrink) * random_standard_normal(self.rng)
                 self.included[self.n_included] = <int32_t> snp
                 self.n_included += 1

@@ -41,8 +41,8 @@ class State:
 class Checkpoint(Protocol):
     """Where one chain is kept between runs."""
 
-    seconds_between_saves: float
-
+    @property
+    def seconds_between_saves(self) -> float: ...
     def load(self, fingerprint: str) -> Mapping[str, Any] | None: ...
     def save(self, fingerprint: str, arrays: Mapping[str, Any]) -> None: ...
 
@@ -75,13 +75,18 @@ def _first_state(problem: Problem, settings: Settings, chain: int) -> State:
 
 
 def run_chain(
-    problem: Problem, settings: Settings, chain: int, checkpoint: Checkpoint | None, advance: Advance
+    problem: Problem,
+    settings: Settings,
+    chain: int,
+    checkpoint: Checkpoint | None,
+    advance: Advance,
 ) -> State:
     fingerprint = problem.fingerprint(settings)
     saved = checkpoint.load(fingerprint) if checkpoint else None
     state = State(**saved) if saved else _first_state(problem, settings, chain)
     generator = np.random.SFC64(0)
-    generator.state = generator.state | {"state": {"state": state.random}}
+    position: Any = {**generator.state, "state": {"state": state.random}}
+    generator.state = position
     sampler = Chain(problem, settings, state, generator, vector_path())
 
     def save() -> None:

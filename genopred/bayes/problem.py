@@ -52,7 +52,7 @@ class Problem:
 
 
 def _sorted_records(records: Records, panel: Panel) -> Records:
-    keys = [factor.codes for factor in (*records.random, *records.fixed)]
+    keys: list[Ints | Floats] = [factor.codes for factor in (*records.random, *records.fixed)]
     keys += [covariate.values for covariate in records.covariates]
     keys += [records.weights[:, 0], records.values[:, 0], panel.place[records.animal]]
     return records.take(np.lexsort(keys))
@@ -94,7 +94,7 @@ def make_problem(panel: Panel, records: Records, settings: Settings, priors: Pri
     if len(recorded) < COPY_BELOW_SHARE * len(panel.ids):
         coded = CodedGenotypes(panel.genotypes.take_animals(recorded), coded.values)
         animal = np.searchsorted(recorded, animal)
-    totals = np.bincount(animal, weights, coded.genotypes.n_animals)
+    totals = np.bincount(animal, weights, coded.genotypes.n_animals).astype(float)
     slot_weights = aligned_zeros((4 * coded.genotypes.packed.shape[1],), np.float32)
     slot_weights[slots_of(np.arange(len(totals)))] = totals
 

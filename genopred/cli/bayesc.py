@@ -60,7 +60,11 @@ class Parameters(ModelOptions, GenotypeFilters):
                 f"--iterations {self.iterations} includes the --burn-in of {self.burn_in}, and "
                 "leaves fewer than two samples; raise the first or lower the second"
             )
-        for name, of in {"var_genetic": "trait", "var_residual": "trait", "var_random": "random"}.items():
+        for name, of in {
+            "var_genetic": "trait",
+            "var_residual": "trait",
+            "var_random": "random",
+        }.items():
             if len(getattr(self, name)) not in (0, min(1, count := len(getattr(self, of))), count):
                 raise ValueError(f"{flag(name)} takes one value, or one for each {flag(of)}")
         if self.resume and self.out == "-":

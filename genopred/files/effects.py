@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from genopred.arrays import Ints, Labels, labels
 from genopred.errors import InputError
-from genopred.files.tables import Table, read_table
+from genopred.files.tables import Table, first_repeat, positions, read_table
 from genopred.files.writer import Columns
 from genopred.genotypes.effects import SnpEffects
 from genopred.genotypes.packed import Snps
@@ -66,3 +67,21 @@ def read_effects(path: Path) -> list[SnpEffects]:
             raise InputError(f"{path}: holds more than one {column}; keep the rows of one")
     traits = table.text("trait")
     return [_trait_effects(table.take(traits == trait), trait) for trait in dict.fromkeys(traits)]
+
+
+def match_snps(wanted: Snps, panel: Snps, source: object, panel_source: object) -> Ints:
+    """Each wanted SNP's row in the panel, or -1. SNPs that share a name are told by position."""
+
+    def keys(snps: Snps) -> Labels:
+        names, rows = snps.name.copy(), np.flatnonzero(positions(snps.name, shared) >= 0)
+        names[rows] = labels(f"{names[r]} at {snps.chrom[r]}:{snps.pos[r]}" for r in rows)
+        return names
+
+    shared = np.concatenate(
+        [s.name[positions(s.name, s.name) != np.arange(len(s))] for s in (wanted, panel)]
+    )
+    ours, theirs = keys(wanted), keys(panel)
+    for names, where in ((ours, source), (theirs[positions(theirs, ours) >= 0], panel_source)):
+        if repeated := first_repeat(names):
+            raise InputError(f"{where}: the SNP {names[repeated[0]]} occurs twice; keep one")
+    return positions(ours, theirs)

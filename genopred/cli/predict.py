@@ -1,0 +1,45 @@
+"""genopred predict"""
+
+import logging
+from pathlib import Path
+
+from genopred.arrays import Dropped
+from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFormat
+from genopred.cli.options import REQUIRED, option
+from genopred.cli.run import Run
+from genopred.files.effects import match_snps, read_effects
+from genopred.files.writer import stack
+from genopred.genotypes.filters import Filters
+from genopred.genotypes.scoring import score
+
+log = logging.getLogger(__name__)
+
+
+class Parameters(GenotypeFormat):
+    effects: Path = option(REQUIRED, "The snp.tsv of a fit, or that fit's prefix.")
+    genotypes: Path = option(REQUIRED, GENOTYPES_HELP)
+    min_overlap: float = option(
+        0.7, "Stop if a smaller share of the SNPs with effects is in the genotypes.", ge=0, le=1
+    )
+    animal_call_rate: float = option(
+        Filters.animal_call_rate, "Drop animals with a lower call rate at those SNPs.", ge=0, le=1
+    )
+    check_frequencies: bool = option(
+        True, "Stop if the allele frequencies contradict those of training."
+    )
+
+
+def execute(parameters: Parameters, run: Run) -> None:
+    fits = read_effects(parameters.effects)
+    genotypes = parameters.read_genotypes(parameters.genotypes, run)
+    parts = []
+    for fit in fits:
+        rows = match_snps(fit.snps, genotypes.snps, parameters.effects, parameters.genotypes)
+        scores = score(fit, genotypes, rows, parameters.min_overlap, parameters.check_frequencies)
+        log.info(f"{fit.trait}: SNPs " + ", ".join(f"{k} {n:,}" for k, n in scores.counts.items()))
+        run.summary.setdefault("snps", {})[fit.trait] = scores.counts
+        kept = scores.call_rates >= parameters.animal_call_rate
+        reason = f"{fit.trait}: call rate below {parameters.animal_call_rate:g}"
+        run.drop([*scores.dropped, Dropped("animal", genotypes.ids[~kept], reason)])
+        parts.append({"id": genotypes.ids[kept], "trait": fit.trait, "ebv": scores.ebv[kept]})
+    run.table("ebv.tsv", stack(parts), main=True)
