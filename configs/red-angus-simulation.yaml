@@ -12,6 +12,7 @@ qtl: 841 # 29 on each
 ne: 70
 
 h2: 0.4
+qtl_shape: 0.4 # the paper does not say; this is the default of its simulator, Geno-Diver
 
 sires: 100
 dams: 2000

@@ -111,6 +111,11 @@ class TraitOptions(_DesignOptions):
     n_traits: int | None = option(None, "Number of traits, in place of names.", ge=1, le=10_000)
     h2: list[float] = option([0.4], "Heritability: one value, or one for each trait.", min_length=1)
     variance: float = option(TraitDesign.variance, "Genetic plus residual variance.", gt=0)
+    qtl_shape: float | None = option(
+        None,
+        "Draw the sizes of QTL effects from a gamma of this shape, not a normal.",
+        ge=0.05,
+    )
     genetic_correlation: float = option(0, "Between any two traits.", ge=-1, le=1)
     residual_correlation: float = option(0, "Between any two traits.", ge=-1, le=1)
     sex_effect: float = option(0, "Added to the records of males.")

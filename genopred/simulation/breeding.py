@@ -10,7 +10,7 @@ from genopred.simulation.design import BreedingDesign, GenomeDesign, Stream, Tra
 from genopred.simulation.genome import Loci, random_pairs
 from genopred.simulation.herd import Herd
 from genopred.simulation.selection import avoid_relatives, pedigree_blup
-from genopred.simulation.traits import draw_records, gene_sums, scaling
+from genopred.simulation.traits import draw_effects, draw_records, gene_sums, scaling
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class _Breeder:
         self.herd = Herd.unborn(design.sizes, len(traits.h2))
         self.haplotypes = qtl.haplotypes(len(self.herd))
         self.base_size = len(qtl.alleles)
-        self.effects = Stream.EFFECTS.rng(seed).standard_normal((len(qtl), len(traits.h2)))
+        self.effects = draw_effects(len(qtl), traits, Stream.EFFECTS.rng(seed))
         self.founder_mean = np.zeros(len(traits.h2))
         self.rng, self.close_matings = Stream.BREEDING.rng(seed), 0
         self.sires: Ints = np.arange(design.sires)

@@ -73,6 +73,7 @@ class BreedingDesign:
 class TraitDesign:
     h2: tuple[float, ...] = (0.4,)
     variance: float = 1
+    qtl_shape: float | None = None
     genetic_correlation: float = 0
     residual_correlation: float = 0
     sex_effect: float = 0

@@ -17,7 +17,7 @@ from genopred.pedigree.pedigree import Pedigree
 from genopred.simulation import recording
 from genopred.simulation.design import DataDesign, Stream, TraitDesign
 from genopred.simulation.result import Columns, Simulated
-from genopred.simulation.traits import draw_records, scaling
+from genopred.simulation.traits import draw_effects, draw_records, scaling
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ def _breeding_values(
     causal: Genotypes, signs: Floats | None, base: Mask, design: TraitDesign, seed: int
 ) -> tuple[Floats, Floats]:
     """The breeding values and the QTL effects."""
-    effects = Stream.EFFECTS.rng(seed).standard_normal((causal.n_snps, len(design.h2)))
+    effects = draw_effects(causal.n_snps, design, Stream.EFFECTS.rng(seed))
     if signs is not None:
         effects = np.abs(effects) * signs[:, None]
     sums = CodedGenotypes.centred(causal).times(effects)

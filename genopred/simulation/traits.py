@@ -23,6 +23,14 @@ def _correlating(correlation: float, traits: int) -> Floats:
     return vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T
 
 
+def draw_effects(n_qtl: int, design: TraitDesign, rng: np.random.Generator) -> Floats:
+    """QTL by traits, before scaling."""
+    normal = rng.standard_normal((n_qtl, len(design.h2)))
+    if design.qtl_shape is None:
+        return normal
+    return np.sign(normal) * rng.gamma(design.qtl_shape, size=normal.shape)
+
+
 def gene_sums(haplotypes: Haplotypes, effects: Floats) -> Floats:
     """Each animal's sum of allele effects for each trait, looked up eight loci at a time."""
     octets = haplotypes.view(np.uint8)
