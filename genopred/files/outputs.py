@@ -66,6 +66,7 @@ class Outputs:
             (self._aside / suffix).replace(self.final(suffix))
 
     def close(self) -> None:
+        shutil.rmtree(self._aside, ignore_errors=True)
         self._lock.close()
-        with suppress(OSError):
-            shutil.rmtree(self._aside)
+        with suppress(OSError):  # NFS keeps the folder while the lock is open
+            self._aside.rmdir()

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from genopred.arrays import Floats, Ints, Labels, Mask
 from genopred.errors import InputError, did_you_mean, some
 from genopred.files.inputs import read_text
 from genopred.files.layout import (
+    ALIGNED,
     ID_NAMES,
     MISSING_TOKENS,
     ROW_NAMES,
@@ -31,11 +33,22 @@ Column = str | int  # a name, a number from 1 as text, or a position from 0
 
 _DECIMAL = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _ROUNDED_BY_SPREADSHEET = r"^\d([.,]\d+)?[eE]\+\d+$|^\d[.,]\d+[eE]\d\d$"
+_SAVED_AS_DECIMAL = r"^-?\d{1,15}\.0$"  # pandas does this to a column of IDs that has gaps
+_TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 _COMMA_MAY_GROUP_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+$"
 
 
 def _mask(values: pa.Array) -> Mask:
     return pc.fill_null(values, False).to_numpy(zero_copy_only=False)
+
+
+def _all(values: pa.Array) -> bool:
+    return bool(pc.all(values).as_py())
+
+
+def _level(spelling: str) -> str:
+    """One form for labels that look alike, whatever their case, spacing and encoding of accents."""
+    return " ".join(unicodedata.normalize("NFC", spelling).casefold().split())
 
 
 @dataclass(frozen=True)
@@ -96,11 +109,13 @@ class Table:
 
     def first_column(self) -> int:
         """The position of the first column, past the row numbers that R and pandas write."""
-        if self.names[0] != ROW_NAMES or len(self.names) == 1:
+        if len(self.names) == 1:
             return 0
+        if self.names[0] != ROW_NAMES:
+            return self._first_or_named_ids()
         if simplify(self.names[1]) in ID_NAMES:
             return 1
-        if not pc.all(pc.utf8_is_digit(self._cells[0])).as_py():
+        if not _all(pc.utf8_is_digit(self._cells[0])):
             return 0
         numbers = self.numbers(0)
         if numbers[0] <= 1 and (np.diff(numbers) == 1).all():
@@ -109,6 +124,20 @@ class Table:
             f"{self.path}: the first column has no heading and could hold IDs or row numbers; "
             "head the column of IDs 'id' and put it first"
         )
+
+    def _first_or_named_ids(self) -> int:
+        first = simplify(self.names[0])
+        named = None if first in ID_NAMES else self.find("id", "iid", "animal", "animal_id")
+        if named is None:
+            return 0
+        measured = pc.match_substring_regex(self._cells[0], r"^[-+]?\d*[.,]\d*[1-9]")
+        if first == "fid" or pc.any(measured).as_py():
+            return named
+        log.warning(
+            f"{self.path}: IDs are taken from the first column, '{self.names[0]}'; "
+            f"if they are in '{self.names[named]}', say so with --id-column, or put it first"
+        )
+        return 0
 
     def _present(self, column: Column, missing: Iterable[str] = ()) -> pa.Array:
         cells = self._cells[self.position(column)]
@@ -133,6 +162,10 @@ class Table:
             column,
             "is a damaged ID: a spreadsheet has rounded it. Export again with the IDs as text",
         )
+        if _all(pc.ends_with(cells, ".0")) and _all(
+            pc.match_substring_regex(cells, _SAVED_AS_DECIMAL)
+        ):
+            return pc.utf8_slice_codeunits(cells, 0, -2)
         return cells
 
     def ids(self, column: Column | None = None) -> Labels:
@@ -164,14 +197,14 @@ class Table:
         spellings = coded.dictionary.to_pylist()
         levels: dict[str, str] = {}
         for spelling in sorted(spellings):
-            level = levels.setdefault(spelling.casefold(), spelling)
+            level = levels.setdefault(_level(spelling), spelling)
             if level != spelling:
                 log.warning(
                     f"{self.path}: '{spelling}' in {self.name(column)} is read as '{level}'"
                 )
         ordered = sorted(levels, key=natural_order)
         rank = {level: position for position, level in enumerate(ordered)}
-        recode = np.array([*(rank[spelling.casefold()] for spelling in spellings), -1])
+        recode = np.array([*(rank[_level(spelling)] for spelling in spellings), -1])
         codes = recode[pc.fill_null(coded.indices, -1).to_numpy()]
         return codes, np.array([levels[level] for level in ordered], object)
 
@@ -271,6 +304,8 @@ def _parse(path: Path, text: str, layout: Layout) -> tuple[list[pa.Array], Ints]
         raise InputError(f"{path}: there are no rows below the header")
     if layout.separator == WHITESPACE:
         data, separator = _single_separators(body)
+    elif layout.separator == ALIGNED:
+        data, separator = re.sub(" {2,}", "\t", re.sub("(?m)^ +| +$", "", body)).encode(), "\t"
     else:
         data, separator = body.encode(), layout.separator
     skipped: list[int] = []
@@ -312,6 +347,26 @@ def _parse(path: Path, text: str, layout: Layout) -> tuple[list[pa.Array], Ints]
     return cells, lines
 
 
+def _filler_rows(table: Table, cells: list[pa.Array]) -> Mask:
+    """Empty rows, comments, a last row of totals, and the headers of files joined with `cat`."""
+    empty, repeated = np.ones(len(table), bool), np.full(len(table), table.has_header)
+    for heading, column in zip(table.names, cells, strict=True):
+        if not (empty.any() or repeated.any()):
+            break
+        empty &= _mask(pc.equal(column, ""))
+        repeated &= _mask(pc.equal(column, "" if heading == ROW_NAMES else heading))
+    filler = (
+        empty | repeated | _mask(pc.equal(cells[0], "#")) | _mask(pc.starts_with(cells[0], "# "))
+    )
+    for row in np.flatnonzero(~filler)[:0:-1][:2] if table.has_header else ():
+        label = cells[0][row].as_py()
+        if simplify(label) not in _TOTALS or simplify(table.names[0]) not in ID_NAMES:
+            break
+        log.warning(f"{table.path}, line {table.lines[row]}: skipped the row '{label}'")
+        filler[row] = True
+    return filler
+
+
 def read_table(
     path: Path,
     names: Collection[str] = (),
@@ -332,13 +387,7 @@ def read_table(
     tokens = (*MISSING_TOKENS, *missing)
     table = Table(path, headings, bool(layout.header), lines, cells, tokens, layout.separator)
 
-    # Spreadsheets leave empty rows, and files joined with `cat` repeat their header.
-    empty, repeated = np.ones(len(lines), bool), np.full(len(lines), table.has_header)
-    for heading, column in zip(headings, cells, strict=True):
-        if not (empty.any() or repeated.any()):
-            break
-        empty &= _mask(pc.equal(column, ""))
-        repeated &= _mask(pc.equal(column, "" if heading == ROW_NAMES else heading))
-    if (empty | repeated).all():
+    filler = _filler_rows(table, cells)
+    if filler.all():
         raise InputError(f"{path}: there are no rows below the header")
-    return table.take(~(empty | repeated)) if (empty | repeated).any() else table
+    return table.take(~filler) if filler.any() else table
