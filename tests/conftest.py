@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from genopred import parallel
 from genopred.genotypes.vector import VARIABLE, available_paths
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -14,6 +15,13 @@ settings.load_profile("seeded")
 @pytest.fixture
 def rng():
     return np.random.default_rng(11)
+
+
+@pytest.fixture
+def one_thread():
+    """For many small matrices, on which BLAS threads only wait for one another."""
+    with parallel.limit(1):
+        yield
 
 
 @pytest.fixture(params=available_paths())

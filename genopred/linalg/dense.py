@@ -159,3 +159,11 @@ def invert(matrix: Floats, tolerance: float = 0.0) -> float:
     logarithm = log_determinant(cholesky(matrix, tolerance))
     invert_factor(matrix)
     return logarithm
+
+
+def symmetric_times(matrix: Floats, vectors: Floats) -> Floats:
+    """matrix · vectors, as a new array, where the matrix holds both triangles."""
+    out = np.zeros(vectors.shape)
+    columns = np.ascontiguousarray(vectors, np.float64).reshape(len(vectors), -1)
+    add_product(out.reshape(columns.shape), matrix, columns)
+    return out

@@ -1,0 +1,1 @@
+"""The mixed-model engine: models, relationships, solvers and REML."""

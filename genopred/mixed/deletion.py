@@ -1,0 +1,53 @@
+"""With given variances, every fold of a model with two variances follows from one inverse of V."""
+
+from functools import cached_property
+
+import numpy as np
+
+from genopred.arrays import Floats, Mask
+from genopred.linalg.inverse import DeletedInverse, DenseInverse
+from genopred.mixed.model import Model, Variances
+from genopred.mixed.record_space import RecordSpace, RecordSystem
+from genopred.mixed.solver import System
+
+
+class SharedInverse:
+    """V⁻¹ over all records. It depends on the variances and the design, not on any value."""
+
+    def __init__(self, model: Model, variances: Variances) -> None:
+        self._model, self._variances = model, variances
+        self.animals = model.genetic.incidence[0].indices
+        self.noise = variances[1][0, 0] / model.weights
+
+    @cached_property
+    def inverse(self) -> DenseInverse:
+        return RecordSpace(self._model).inverse(self._variances)
+
+
+class FoldSolver(RecordSpace):
+    """For `model`, which holds the records of the `visible` animals, at the shared variances."""
+
+    name = "dense record space, by deletion from one inverse"
+
+    def __init__(self, model: Model, shared: SharedInverse, visible: Mask) -> None:
+        super().__init__(model)
+        self.shared, self.deleted = shared, np.flatnonzero(~visible[shared.animals])
+
+    def at(self, variances: Variances) -> System:
+        return _FoldSystem(self, variances)
+
+
+class _FoldSystem(RecordSystem):
+    def __init__(self, solver: FoldSolver, variances: Variances) -> None:
+        self._shared, self._deleted = solver.shared, solver.deleted
+        self._remaining = DeletedInverse(solver.shared.inverse, solver.deleted)
+        super().__init__(solver, variances, self._remaining)
+
+    def ready_errors(self) -> Floats:
+        """W_dd⁻¹ is the covariance of the hidden records given the others: PEV plus noise."""
+        errors, noise = super().ready_errors(), self._shared.noise[self._deleted]
+        errors[self._shared.animals[self._deleted]] = self._remaining.corner.diagonal() - noise
+        return errors
+
+    def traces(self) -> list[Floats]:
+        raise TypeError("the shared inverse holds for one set of variances, so it serves no REML")

@@ -1,0 +1,206 @@
+"""From records and a choice of effects to the matrices of a model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from genopred.arrays import Floats, Ints, Labels, Mask
+from genopred.mixed.model import (
+    GENETIC,
+    MATERNAL,
+    MATERNAL_PERMANENT,
+    PERMANENT,
+    RESIDUAL,
+    Dimension,
+    GroupEffects,
+    Model,
+    Term,
+)
+from genopred.mixed.relationship import Relationship
+from genopred.model.design import FixedDesign, fixed_design
+from genopred.model.records import Covariate, Factor, Records
+from genopred.pedigree.inverse import mendelian_operator
+from genopred.pedigree.pedigree import Pedigree
+from genopred.pedigree.relationship import to_descendants
+
+_GROUP_EFFECTS = {GENETIC: "group", MATERNAL: "maternal_group"}
+_REMOTE = 30  # standard deviations between a covariate's mean and zero
+
+
+class Dams(Factor):
+    """Each record's dam, carried among the random classes so that it follows its record.
+
+    `levels` start with the animals of the evaluation and may go on with dams outside it.
+    """
+
+    def take(self, rows: Ints | Mask) -> "Dams":
+        return replace(self, codes=self.codes[rows])
+
+
+@dataclass(frozen=True)
+class ParentGroups:
+    names: Labels
+    shares: sparse.csr_array  # Q: of each animal's genes, from each group
+
+    @classmethod
+    def of(cls, pedigree: Pedigree) -> "ParentGroups":
+        assert pedigree.groups is not None
+        direct = -mendelian_operator(pedigree, with_groups=True)[:, len(pedigree) :].tocsc()
+        columns = [
+            sparse.csc_array(to_descendants(pedigree, direct[:, [group]].toarray()))
+            for group in range(direct.shape[1])
+        ]
+        return cls(pedigree.groups.names, sparse.hstack(columns, format="csr"))
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What a model holds besides the animal and the classes and covariates of its records.
+
+    The maternal effects need `Dams` among the records' random classes.
+    """
+
+    permanent: bool = False
+    maternal: bool = False
+    maternal_permanent: bool = False
+    groups: ParentGroups | None = None
+
+
+class _Observations:
+    def __init__(self, records: Records) -> None:
+        self.records = records
+        self.trait, self.record = np.nonzero(~np.isnan(records.values.T))
+        self.weights = records.weights[self.record, self.trait].astype(float)
+
+    def term(
+        self,
+        by_component: dict[str, Ints],
+        size: int,
+        *,
+        traits: frozenset[str] | None = None,
+        relationship: Relationship | None = None,
+        values: Floats | None = None,
+    ) -> Term:
+        """`by_component` gives each record's level, or -1."""
+        dimensions, incidence = [], []
+        for component, codes in by_component.items():
+            level = codes[self.record]
+            for number, trait in enumerate(self.records.traits):
+                if traits is None or trait in traits:
+                    acts = (self.trait == number) & (level >= 0)
+                    elements = np.ones(acts.sum()) if values is None else values[acts]
+                    layout = elements, level[acts], np.append(0, np.cumsum(acts))
+                    dimensions.append(Dimension(component, trait))
+                    incidence.append(sparse.csr_array(layout, (len(level), size)))
+        return Term(dimensions[0].component, dimensions, incidence, relationship)
+
+    def independent(self, name: str, codes: Ints, traits: frozenset[str] | None = None) -> Term:
+        used, level = np.unique(np.append(-1, codes), return_inverse=True)
+        return self.term({name: level[1:] - 1}, len(used) - 1, traits=traits)
+
+
+def _dams(records: Records) -> Ints:
+    (dams,) = (factor for factor in records.random if isinstance(factor, Dams))
+    return dams.codes
+
+
+def _carriers(records: Records, effects: Effects) -> dict[str, Ints]:
+    """For each genetic component, the animal whose genes act on each record."""
+    if not effects.maternal:
+        return {GENETIC: records.animal}
+    dams = _dams(records)
+    return {GENETIC: records.animal, MATERNAL: np.where(dams < len(records.ids), dams, -1)}
+
+
+def _terms(seen: _Observations, relationship: Relationship, effects: Effects) -> list[Term]:
+    records = seen.records
+    terms = [seen.term(_carriers(records, effects), relationship.size, relationship=relationship)]
+    if effects.permanent:
+        terms.append(seen.independent(PERMANENT, records.animal))
+    if effects.maternal_permanent:
+        terms.append(seen.independent(MATERNAL_PERMANENT, _dams(records)))
+    terms += [
+        seen.independent(factor.name, factor.codes, factor.traits)
+        for factor in records.random
+        if not isinstance(factor, Dams)
+    ]
+    own: dict[str, Ints] = {RESIDUAL: np.arange(len(records))}
+    return [*terms, seen.term(own, len(records), values=seen.weights**-0.5)]
+
+
+def _design(records: Records, effects: Effects) -> FixedDesign:
+    """Groups are regressions on their shares. Of redundant ones, the first are set to zero."""
+    if (groups := effects.groups) is None:
+        return fixed_design(records)
+    carriers = _carriers(records, effects)
+    shares = [
+        Covariate(name, column)
+        for animals in carriers.values()
+        for name, column in zip(
+            groups.names[::-1],
+            (groups.shares[animals].toarray() * (animals >= 0)[:, None]).T[::-1],
+            strict=True,
+        )
+    ]
+    design = fixed_design(replace(records, covariates=[*records.covariates, *shares]))
+    order = np.arange(len(design.free))
+    order[-len(shares) :] = order[-len(shares) :].reshape(len(carriers), -1)[:, ::-1].ravel()
+    effect = design.effect.copy()
+    effect[-len(shares) :] = np.repeat([_GROUP_EFFECTS[c] for c in carriers], len(groups.names))
+    columns = (np.cumsum(design.free) - 1)[order][design.free[order]]
+    matrix, free, confounded = design.matrix[:, columns], design.free, design.confounded
+    return FixedDesign(matrix, effect, design.level[order], free[order], confounded[order])
+
+
+def _group_effects(
+    designs: list[FixedDesign], traits: list[str], effects: Effects
+) -> dict[Dimension, GroupEffects]:
+    if (groups := effects.groups) is None:
+        return {}
+    components = [GENETIC, MATERNAL] if effects.maternal else [GENETIC]
+    found, start = {}, 0
+    for trait, design in zip(traits, designs, strict=True):
+        count = len(components) * len(groups.names)
+        column = (start + np.cumsum(design.free) - 1)[-count:].reshape(len(components), -1)
+        for row, free in enumerate(design.free[-count:].reshape(column.shape)):
+            shares = groups.shares[:, np.flatnonzero(free)]
+            found[Dimension(components[row], trait)] = GroupEffects(shares, column[row, free])
+        start += design.matrix.shape[1]
+    return found
+
+
+def _centred(matrix: sparse.csr_array) -> tuple[sparse.csr_array, Floats]:
+    """Columns such as dates, which would be nearly the intercept, less their means."""
+    count = matrix.shape[0]
+    mean, square = matrix.sum(axis=0) / count, matrix.multiply(matrix).sum(axis=0) / count
+    full = np.bincount(matrix.indices, minlength=len(mean)) == count
+    mean *= full & (mean**2 > _REMOTE**2 * (square - mean**2))
+    mean[0] = 0
+    centred = matrix.astype(float)
+    centred.data -= mean[centred.indices]
+    return centred, mean
+
+
+def build_model(
+    records: Records, relationship: Relationship, effects: Effects | None = None
+) -> Model:
+    """All the traits of `records`, jointly. `records.animal` counts the relationship's levels."""
+    effects, records = effects or Effects(), records.of_traits(records.traits)
+    seen = _Observations(records)
+    designs = [_design(records.of_traits([trait]), effects) for trait in records.traits]
+    matrices, column_means = zip(*(_centred(design.matrix) for design in designs), strict=True)
+    trait_means = np.nanmean(records.values, axis=0)
+    return Model(
+        traits=list(records.traits),
+        values=records.values[seen.record, seen.trait] - trait_means[seen.trait],
+        weights=seen.weights,
+        trait=seen.trait,
+        record=seen.record,
+        fixed=sparse.block_diag(matrices, format="csr"),
+        designs=designs,
+        terms=_terms(seen, relationship, effects),
+        trait_means=trait_means,
+        column_means=np.concatenate(column_means),
+        groups=_group_effects(designs, records.traits, effects),
+    )

@@ -1,0 +1,57 @@
+"""The entry point of the engine.
+
+model = build_model(records, PedigreeRelationship(pedigree))
+result = fit(direct_solver(model))
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from genopred.arrays import Ints
+from genopred.mixed.model import Model, Variances
+from genopred.mixed.reml import MAX_ITERATIONS, Convergence, Point, estimate_variances
+from genopred.mixed.solution import Solution, solution_at
+from genopred.mixed.solver import Solver
+from genopred.mixed.variances import Component, Parameters, components
+
+NOBODY: Ints = np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    variances: Variances
+    solution: Solution
+    log_likelihood: float
+    convergence: Convergence | None  # None where the variances were given
+
+    @property
+    def aic(self) -> float:
+        estimated = len(Parameters(self.model)) if self.convergence else 0
+        return 2 * (estimated - self.log_likelihood)
+
+    def components(self) -> list[Component]:
+        covariance = self.convergence.covariance if self.convergence else None
+        return components(self.model, self.variances, covariance)
+
+
+def fit(
+    solver: Solver,
+    variances: Variances | None = None,
+    *,
+    start: Variances | None = None,
+    accuracy_of: Ints | None = None,
+    max_iterations: int = MAX_ITERATIONS,
+) -> Fit:
+    """Solve at `variances`, or without them at the REML estimates, searched from `start`.
+
+    `accuracy_of` names the animals that need a PEV: by default all, and none with NOBODY.
+    """
+    if variances is None:
+        point, convergence = estimate_variances(solver, start, max_iterations)
+    else:
+        point, convergence = Point(solver, variances), None
+    animals = np.arange(solver.model.genetic.size) if accuracy_of is None else accuracy_of
+    solution = solution_at(point, animals)
+    return Fit(solver.model, point.variances, solution, -point.deviance / 2, convergence)

@@ -1,0 +1,159 @@
+"""The covariance structure of breeding values. Commands differ only in which one they supply."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from genopred.arrays import Floats, Ints
+from genopred.errors import InputError
+from genopred.linalg import dense
+from genopred.pedigree.inverse import a_inverse
+from genopred.pedigree.pedigree import Pedigree
+from genopred.pedigree.relationship import a_times, dense_a
+
+log = logging.getLogger(__name__)
+
+# Shares of the mean diagonal. The first is below the precision of the results; the others
+# cover a matrix that was stored in single precision or as text.
+_RIDGES = (0.0, 1e-8, 1e-6, 1e-4)
+_SMALLEST_PIVOT = 1e-9
+
+
+@dataclass(frozen=True)
+class Precision:
+    """K⁻¹: `matrix` (both triangles), plus the dense `block` among `animals`."""
+
+    matrix: sparse.csr_array
+    log_determinant: float  # of K
+    animals: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    block: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+
+
+class Relationship(ABC):
+    """K, over `size` levels: the animals, and after them any that only K needs.
+
+    Nothing costly happens before a solver asks for it. Where `base` is set, PEV and reliability
+    are those of an animal's difference from the mean with these weights.
+    """
+
+    size: int
+    dense_size: int = 0  # the animals among which K⁻¹ is dense
+    base: Floats | None = None
+
+    @abstractmethod
+    def times(self, vectors: Floats) -> Floats:
+        """K · vectors, for the columns of a matrix."""
+
+    @abstractmethod
+    def diagonal(self) -> Floats: ...
+
+    @abstractmethod
+    def precision(self) -> Precision: ...
+
+    def typical_variance(self) -> float:
+        """Roughly the mean of the diagonal: it scales the starting values."""
+        return 1.0
+
+    def columns(self, animals: Ints) -> tuple[Floats, Ints]:
+        """A matrix that holds K's columns for `animals`, and where each stands in it."""
+        out = np.empty((self.size, len(animals)))
+        for start in range(0, len(animals), dense.TILE):
+            chosen = animals[start : start + dense.TILE]
+            unit = np.zeros((self.size, len(chosen)))
+            unit[chosen, np.arange(len(chosen))] = 1
+            out[:, start : start + len(chosen)] = self.times(unit)
+        return out, np.arange(len(animals))
+
+
+class PedigreeRelationship(Relationship):
+    """A. With `ignore_inbreeding`, the matrix whose inverse follows Henderson's simple rules."""
+
+    def __init__(
+        self, pedigree: Pedigree, *, ignore_inbreeding: bool = False, base: Floats | None = None
+    ) -> None:
+        self.pedigree, self.size, self.base = pedigree, len(pedigree), base
+        self._ignore_inbreeding = ignore_inbreeding
+
+    @cached_property
+    def mendelian_variances(self) -> Floats:
+        if self._ignore_inbreeding:
+            return self.pedigree.variances_given(np.zeros(self.size))
+        return self.pedigree.mendelian_variances
+
+    def times(self, vectors: Floats) -> Floats:
+        return a_times(self.pedigree, vectors, self.mendelian_variances)
+
+    def diagonal(self) -> Floats:
+        return np.ones(self.size) if self._ignore_inbreeding else 1 + self.pedigree.inbreeding
+
+    def among(self, animals: Ints) -> Floats:
+        return dense_a(self.pedigree, animals, self.mendelian_variances)
+
+    @cached_property
+    def _precision(self) -> Precision:
+        inverse = a_inverse(self.pedigree, variances=self.mendelian_variances)
+        return Precision(inverse, float(np.log(self.mendelian_variances).sum()))
+
+    def precision(self) -> Precision:
+        return self._precision
+
+
+def not_a_covariance(name: str) -> InputError:
+    return InputError(
+        f"{name} has negative eigenvalues, so it is no relationship matrix; "
+        "make it again from the genotypes, or blend it with --g-weight"
+    )
+
+
+def semidefinite_inverse(matrix: Floats, name: str) -> tuple[Floats, float]:
+    """The inverse and the log-determinant. A singular matrix gets a vanishing ridge first."""
+    inverse = np.empty_like(matrix)
+    for ridge in _RIDGES:
+        inverse[:] = matrix
+        inverse[np.diag_indices(len(matrix))] += ridge * matrix.diagonal().mean()
+        try:
+            logarithm = dense.invert(inverse, _SMALLEST_PIVOT)
+        except dense.NotPositiveDefinite:
+            continue
+        if ridge:
+            log.info(f"{name} is singular: {ridge:g} of its mean diagonal is added to invert it")
+        return inverse, logarithm
+    raise not_a_covariance(name)
+
+
+class MatrixRelationship(Relationship):
+    """A dense matrix such as G, which may be singular. `form` makes it when first needed."""
+
+    def __init__(self, size: int, form: Callable[[], Floats], base: Floats | None = None) -> None:
+        self.size = self.dense_size = size
+        self._form, self.base = form, base
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return self._form()
+
+    def times(self, vectors: Floats) -> Floats:
+        return dense.symmetric_times(self.matrix, vectors)
+
+    def diagonal(self) -> Floats:
+        return self.matrix.diagonal()
+
+    def typical_variance(self) -> float:
+        return float(self.diagonal().mean())
+
+    def columns(self, animals: Ints) -> tuple[Floats, Ints]:
+        return self.matrix, animals
+
+    @cached_property
+    def _precision(self) -> Precision:
+        inverse, logarithm = semidefinite_inverse(self.matrix, "G")
+        empty = sparse.csr_array((self.size, self.size))
+        return Precision(empty, logarithm, np.arange(self.size), inverse)
+
+    def precision(self) -> Precision:
+        return self._precision

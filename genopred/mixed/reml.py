@@ -1,0 +1,189 @@
+"""Average-information REML, for any solver."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from genopred import parallel
+from genopred.arrays import Floats
+from genopred.errors import ConvergenceError, InputError
+from genopred.mixed.model import Model, Variances
+from genopred.mixed.solver import Solver, System
+from genopred.mixed.steps import constrained_step
+from genopred.mixed.variances import Parameters, Units, describe, starting_variances
+
+log = logging.getLogger(__name__)
+
+MAX_ITERATIONS = 100
+FLOOR = 1e-6  # of a covariance matrix's eigenvalues, as a share of the traits' variance
+
+# The share of the way to the boundary that a step must leave, by how many steps in a row have
+# pressed against it: an early step often overshoots.
+_MARGINS = (0.1, 0.01, 0.0)
+_HALVINGS = 12
+_ROUNDING_LIMIT = 1e-5  # a promised gain this small that stops shrinking is rounding
+_SECANTS = 3
+
+
+class Point:
+    """The restricted likelihood at one set of variances."""
+
+    def __init__(self, solver: Solver, variances: Variances) -> None:
+        self.model, self.variances = solver.model, variances
+        self.system: System = solver.at(variances)
+        projected, fixed = self.system.solve(self.model.values[:, None])
+        self.projected, self.fixed = projected[:, 0], fixed[:, 0]  # Py and b
+        constant = (len(self.model) - self.model.n_fixed) * np.log(2 * np.pi)
+        quadratic = self.model.values @ self.projected
+        self.deviance = float(self.system.log_determinant + quadratic + constant)  # −2 log L
+
+    def derivatives(self, parameters: Parameters) -> tuple[Floats, Floats]:
+        """The gradient of −2 log L, and twice the average information: about its Hessian."""
+        terms = self.model.terms
+        related = [term.related(term.to_levels(self.projected)) for term in terms]
+        variates = np.empty((len(self.model), len(parameters)))
+        for column, (term, a, b) in enumerate(parameters.elements):
+            incidence = terms[term].incidence
+            variates[:, column] = incidence[a] @ related[term][:, b]
+            if a != b:
+                variates[:, column] += incidence[b] @ related[term][:, a]
+        hessian = variates.T @ self.system.solve(variates)[0]
+        traces = [trace * (2 - np.eye(len(trace))) for trace in self.system.traces()]
+        return parameters.vector(list(traces)) - self.projected @ variates, (
+            hessian + hessian.T
+        ) / 2
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """`covariance` is that of the estimates, in the order of `Parameters`."""
+
+    iterations: int
+    covariance: Floats
+    boundary: list[str]  # the terms whose covariance matrix is singular at the optimum
+    deviances: list[float]
+
+
+class _Space:
+    """The parameters in units of their traits' variances, where the floor is one number."""
+
+    def __init__(self, model: Model) -> None:
+        self.parameters, self.units = Parameters(model), Units.of(model)
+        self.scale = self.parameters.vector([np.sqrt(np.outer(u, u)) for u in self.units.by_term])
+        axes = np.eye(len(self.parameters))
+        self.basis = np.array([block_diag(*self.parameters.matrices(axis)) for axis in axes])
+
+    def place(self, variances: Variances) -> Floats:
+        """The nearest position that is well clear of the floor."""
+        position = self.parameters.vector(variances) / self.scale
+        lifted = [
+            matrix + max(0, 2 * FLOOR - np.linalg.eigvalsh(matrix)[0]) * np.eye(len(matrix))
+            for matrix in self.parameters.matrices(position)
+        ]
+        return self.parameters.vector(lifted)
+
+    def variances(self, position: Floats) -> Variances:
+        return self.parameters.matrices(position * self.scale)
+
+    def room(self, position: Floats, margin: float) -> Floats:
+        """What a step may take away. A sliver is always left, to slide along the boundary."""
+        values, vectors = np.linalg.eigh(np.tensordot(position, self.basis, 1))
+        spare = np.maximum((values - FLOOR) * (1 - margin), 1e-12 * max(1, values[-1]))
+        return (vectors * spare) @ vectors.T
+
+    def on_boundary(self, position: Floats) -> list[str]:
+        matrices = zip(self.parameters.model.terms, self.parameters.matrices(position), strict=True)
+        return [term.name for term, m in matrices if np.linalg.eigvalsh(m)[0] < 10 * FLOOR]
+
+
+def _confounded(hessian: Floats, parameters: Parameters) -> list[str]:
+    """The parameters that the information cannot tell apart."""
+    scale = np.maximum(hessian.diagonal(), 1e-14 * hessian.diagonal().max()) ** -0.5
+    values, vectors = np.linalg.eigh(hessian * np.outer(scale, scale))
+    involved = (np.abs(vectors[:, values < 1e-10]) > 0.05).any(axis=1)
+    return [describe(key) for key, found in zip(parameters.keys, involved, strict=True) if found]
+
+
+def _with_secants(hessian: Floats, secants: list[tuple[Floats, Floats]]) -> Floats:
+    """Where the model fits badly, average information misjudges the curvature and converges
+    slowly. BFGS updates from the last short steps put that right.
+    """
+    hessian = hessian + 1e-12 * np.diag(hessian.diagonal() + 1e-6 * hessian.diagonal().max())
+    for step, change in secants[-_SECANTS:]:
+        expected = hessian @ step
+        assumed, seen = step @ expected, step @ change
+        if 1e-9 < assumed < 0.2 and 0.02 < seen / assumed < 50:
+            hessian += np.outer(change, change) / seen - np.outer(expected, expected) / assumed
+    return hessian
+
+
+def _descend(
+    solver: Solver, space: _Space, position: Floats, step: Floats, deviance: float
+) -> tuple[Point, Floats]:
+    """Halve the step until the likelihood does not fall. Without a likelihood, take it whole."""
+    rounding = 1e-4 + 1e-9 * len(solver.model)
+    for _ in range(_HALVINGS):
+        point = Point(solver, space.variances(position + step))
+        if not point.deviance > deviance + rounding:
+            return point, step
+        del point
+        step = step / 2
+    raise ConvergenceError(
+        f"REML for {'+'.join(solver.model.traits)} found no step that raises the likelihood; "
+        "simplify the model, or give the variances"
+    )
+
+
+def _summary(point: Point, parameters: Parameters) -> str:
+    pairs = zip(parameters.keys, parameters.vector(point.variances), strict=True)
+    return f"-2logL {point.deviance:.4f}; " + ", ".join(f"{k[0]} {v:.6g}" for k, v in pairs)
+
+
+def estimate_variances(
+    solver: Solver, start: Variances | None = None, max_iterations: int = MAX_ITERATIONS
+) -> tuple[Point, Convergence]:
+    """The REML optimum within the parameter space. Raises ConvergenceError if it is not found."""
+    space, name = _Space(solver.model), "+".join(solver.model.traits)
+    parameters, scale = space.parameters, space.scale
+    position = space.place(
+        solver.improve_start(start or starting_variances(solver.model, space.units))
+    )
+    point = Point(solver, space.variances(position))
+    deviances: list[float] = []
+    secants: list[tuple[Floats, Floats]] = []
+    previous: tuple[Floats, Floats] | None = None
+    pressed, last_gain = 0, np.inf
+    for iteration in range(1, max_iterations + 1):
+        parallel.check_cancelled()
+        deviances.append(point.deviance)
+        log.debug(f"{name}: REML iteration {iteration}: {_summary(point, parameters)}")
+        gradient, information = point.derivatives(parameters)
+        gradient, information = gradient * scale, information * np.outer(scale, scale)
+        if previous is not None:
+            secants.append((previous[0], gradient - previous[1]))
+        elif confounded := _confounded(information, parameters):
+            raise InputError(
+                f"these records cannot separate the {' and the '.join(confounded)} from the rest "
+                "of the model; leave an effect out, add relatives' records, or give the variances"
+            )
+        hessian = _with_secants(information, secants)
+        step, held = constrained_step(gradient, hessian, space.room(position, 0), space.basis)
+        gain = -float(gradient @ step + step @ hessian @ step / 2)
+        if gain < solver.tolerance or _ROUNDING_LIMIT > gain > 0.9 * last_gain:
+            covariance = 2 * np.linalg.inv(_with_secants(information, [])) * np.outer(scale, scale)
+            boundary = space.on_boundary(position + step)
+            return point, Convergence(iteration, covariance, boundary, deviances)
+        if margin := _MARGINS[min(pressed, len(_MARGINS) - 1)]:
+            room = space.room(position, margin)
+            step, held = constrained_step(gradient, hessian, room, space.basis)
+        state, last_gain = _summary(point, parameters), gain
+        del point  # its factor may be most of the memory
+        point, taken = _descend(solver, space, position, step, deviances[-1])  # noqa: RUF059
+        pressed = pressed + 1 if held and taken is step else 0
+        position, previous = position + taken, (taken, gradient)
+    raise ConvergenceError(
+        f"REML for {name} did not converge in {max_iterations} iterations ({state}); "
+        "raise --max-iterations, simplify the model, or give the variances"
+    )

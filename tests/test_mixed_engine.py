@@ -1,0 +1,101 @@
+"""Random small models of every kind, through both exact solvers, against dense algebra."""
+
+import numpy as np
+import pytest
+from helpers import centred, random_dosages
+from numpy.testing import assert_allclose
+from textbook import (
+    Textbook,
+    group_shares,
+    random_covariance,
+    random_pedigree,
+    random_records,
+    tabular_a,
+)
+
+from genopred.mixed.effects import Effects, ParentGroups, build_model
+from genopred.mixed.equations import Equations
+from genopred.mixed.fit import fit
+from genopred.mixed.record_space import RecordSpace
+from genopred.mixed.relationship import MatrixRelationship, PedigreeRelationship
+from genopred.mixed.variances import Parameters, Units
+
+pytestmark = pytest.mark.usefixtures("one_thread")
+
+KINDS = {
+    "animal": (1, {}),
+    "repeatability": (1, {"permanent": True, "pen": True}),
+    "maternal": (1, {"maternal": True, "maternal_permanent": True}),
+    "groups": (1, {"groups": True}),
+    "three traits": (3, {}),
+    "everything": (2, {"permanent": True, "pen": True, "maternal": True, "groups": True}),
+}
+CASES = [
+    (kind, matrix)
+    for kind, (_, options) in KINDS.items()
+    for matrix in "AG"
+    if not (matrix == "G" and "groups" in options)
+]
+
+
+def relationship_and_matrix(rng, matrix, pedigree):
+    a = tabular_a(pedigree.sire, pedigree.dam)
+    if matrix == "A":
+        return PedigreeRelationship(pedigree), a
+    z, _ = centred(random_dosages(rng, len(a), 40))
+    g = z @ z.T / 16  # of rank 40
+    return MatrixRelationship(len(g), lambda: g), g
+
+
+def random_case(rng, kind, matrix, count=110):
+    n_traits, options = KINDS[kind][0], dict(KINDS[kind][1])
+    pen, grouped = options.pop("pen", False), options.pop("groups", False)
+    pedigree = random_pedigree(rng, 60, 3 * grouped)
+    relationship, k = relationship_and_matrix(rng, matrix, pedigree)
+    effects = Effects(**options, groups=ParentGroups.of(pedigree) if grouped else None)
+    if grouped:
+        relationship.base = pedigree.is_founder / pedigree.is_founder.sum()
+    records = random_records(rng, pedigree, k, count, n_traits, pen=pen, dams=effects.maternal)
+    textbook = Textbook(records, k, effects, group_shares(pedigree) if grouped else None)
+    return build_model(records, relationship, effects), textbook
+
+
+@pytest.mark.parametrize("solver", [Equations, RecordSpace])
+@pytest.mark.parametrize(("kind", "matrix"), CASES)
+def test_solutions_and_errors(rng, kind, matrix, solver):
+    model, textbook = random_case(rng, kind, matrix)
+    variances = [random_covariance(rng, len(term.dimensions)) for term in model.terms]
+    result = fit(solver(model), variances)
+    fixed, se, ebv, pev, reliability = textbook.solve(variances, model.relationship.base)
+
+    found = result.solution
+    plain = ["group" not in name for d in model.designs for name in d.effect[d.free]]
+    assert_allclose(found.fixed[plain], fixed, rtol=1e-5, atol=1e-5)
+    assert_allclose(found.fixed_se[plain], se, rtol=1e-6)
+    assert_allclose(found.ebv, ebv, atol=2e-6)
+    assert_allclose(found.pev, pev, atol=2e-6)
+    assert_allclose(found.reliability, reliability, atol=2e-6)
+    assert -2 * result.log_likelihood == pytest.approx(textbook.deviance(variances), abs=1e-4)
+
+
+@pytest.mark.parametrize(("kind", "matrix"), CASES)
+def test_reml_meets_the_conditions_of_a_constrained_optimum(rng, kind, matrix):
+    model, textbook = random_case(rng, kind, matrix)
+    result, other = fit(RecordSpace(model)), fit(Equations(model))
+    assert other.log_likelihood == pytest.approx(result.log_likelihood, abs=1e-4)
+
+    parameters, p = Parameters(model), textbook.projection(result.variances)
+    py = p @ (textbook.y - 50)
+    slopes = [textbook.covariance(parameters.matrices(axis)) for axis in np.eye(len(parameters))]
+    gradient = np.array([np.vdot(p, slope) - py @ slope @ py for slope in slopes])
+    for variance, slope, unit in zip(
+        result.variances, parameters.matrices(gradient), Units.of(model).by_term, strict=True
+    ):
+        slope = (slope + np.diag(slope.diagonal())) / 2
+        assert np.linalg.eigvalsh(variance)[0] > 0
+        assert np.linalg.eigvalsh(slope)[0] > -2e-3  # no direction into the space is uphill
+        assert np.abs(slope @ (variance - 1e-6 * np.diag(unit))).max() < 2e-3
+
+    variates = np.array([slope @ py for slope in slopes]).T
+    errors = np.sqrt(np.diag(2 * np.linalg.inv(variates.T @ p @ variates)))
+    assert_allclose([row.se for row in result.components()[: len(errors)]], errors, rtol=1e-4)
