@@ -1,36 +1,40 @@
 """Records with fixed effects taken out, and their deviations from contemporary groups."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
-from genopred.arrays import Floats, Ints, Mask
-
-
-@dataclass(frozen=True)
-class Effects:
-    """A row for each record: the level of each class, and each covariate."""
-
-    classes: Ints
-    covariates: Floats
-
-    def take(self, rows: Ints | Mask) -> "Effects":
-        return Effects(self.classes[rows], self.covariates[rows])
+from genopred.arrays import Floats, Mask
+from genopred.linalg.sparse import factorize
+from genopred.model.design import fixed_design
+from genopred.model.records import Factor, Records
 
 
-def adjusted(values: Floats, effects: Effects, weights: Floats) -> tuple[Floats, int]:
-    """The values less their weighted least-squares effects, mean kept; and the effects' rank."""
-    mean = np.average(values, weights=weights)
-    if not effects.classes.size and not effects.covariates.size:
-        return values, 1
-    from scipy import sparse
-    from scipy.sparse.linalg import lsmr
+def residuals(records: Records, values: Floats, weights: Floats) -> tuple[Floats, int]:
+    """Weighted least-squares residuals of `values` on the records' effects, and their rank."""
+    centred = values - np.average(values, weights=weights)
+    if not (records.fixed or records.covariates):
+        return centred, 1
+    covariates = [replace(c, values=c.values - c.values.mean()) for c in records.covariates]
+    design = fixed_design(replace(records, covariates=covariates)).matrix
+    weighted = design.T @ sparse.diags_array(weights)
+    left = centred - design @ factorize(weighted @ design).solve(weighted @ centred)
+    explained_wholly = np.abs(left).max() <= 1e-9 * np.abs(centred).max()
+    return 0 * left if explained_wholly else left, design.shape[1]
 
-    n, root = len(values), np.sqrt(weights)
-    codes = [np.unique(column, return_inverse=True)[1] for column in effects.classes.T]
-    blocks = [sparse.csr_array((root, (np.arange(n), code))) for code in codes]
-    centred = effects.covariates - effects.covariates.mean(axis=0)
-    design = sparse.hstack([sparse.csr_array(np.c_[root, root[:, None] * centred]), *blocks])
-    design = design / np.maximum(np.sqrt(design.power(2).sum(axis=0)), 1e-300)
-    solution = lsmr(design, root * (values - mean), atol=1e-14, btol=1e-14, maxiter=10_000)[0]
-    return values - design @ solution / root, design.shape[1] - len(codes)
+
+def in_large_groups(group: Factor, present: Mask, min_size: int) -> Mask:
+    """The present records whose group holds at least `min_size` of them."""
+    sizes = np.bincount(group.codes[present], minlength=len(group.levels) + 1)
+    return present & (sizes[group.codes] >= min_size)
+
+
+def deviations(records: Records, group: Factor | None) -> Floats:
+    """One trait's records, corrected for the effects, less the mean of their group.
+
+    The effects are estimated within groups, so that differences between groups do not bias them.
+    """
+    if group is not None:
+        records = replace(records, fixed=[group, *records.fixed])
+    return residuals(records, records.values[:, 0], records.weights[:, 0])[0]

@@ -23,6 +23,7 @@ class Evaluation:
     reliability: Floats
     n_records: Floats
     base: float  # mean EBV of the fold's training animals
+    n_base: float  # how many of them there are
     n_folds: float  # in the whole scheme
 
     @property

@@ -176,6 +176,6 @@ def test_what_cannot_be_validated_is_named(herd):
     assert "must vary" in refusal(VALIDATE + "flat.tsv")
     write_tsv("numbers.tsv", id=[f"0{animal}" for animal in IDS], ebv=herd["ebv"])
     assert "leading zeros" in refusal(VALIDATE + "numbers.tsv --trait y")
-    assert "must be above 0" in refusal(VALIDATE + "cv.tsv --weight generation")
+    assert "is not positive" in refusal(VALIDATE + "cv.tsv --weight generation")
     write_cv("other.tsv", herd["ebv"], trait="z")
     assert "--predicted-trait" in refusal(VALIDATE + "cv.tsv,other.tsv --trait tbv")

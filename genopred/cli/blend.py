@@ -41,6 +41,11 @@ class Parameters(TableOptions):
 def _bases(inputs: list[Evaluation], rows: list[Ints]) -> list[float]:
     """The mean of each input over the same animals."""
     if all(np.isfinite(part.base) for part in inputs):
+        if len({part.n_base for part in inputs if np.isfinite(part.n_base)}) > 1:
+            log.warning(
+                f"{inputs[0].describe()}: the three 'base' columns are means of different animals; "
+                "fit all three with the genotyped animals as --base-ids"
+            )
         return [part.base for part in inputs]
     reference = inputs[1].n_records[rows[1]] > 0
     if not reference.any():

@@ -52,6 +52,8 @@ class FitTables:
             "fold": task.fold,
             **values,
             "base": base.mean() if len(base) else np.nan,
+            "n_base": len(base),
+            "n_folds": task.n_folds,
             **extra,
         }
         held_out = task.held_out

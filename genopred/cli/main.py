@@ -14,6 +14,8 @@ from genopred.errors import GenopredError
 # In workflow order. Each has a module of its name, in lower case, with `Parameters` and `execute`.
 COMMANDS = {
     "simulate": "Simulate a herd: pedigree, genotypes, records and true breeding values.",
+    "adjust": "Turn records into deviations from their contemporary groups.",
+    "deregress": "Turn EBVs or EPDs into deregressed proofs with weights.",
     "cluster": "Assign animals to cross-validation folds.",
     "bayesc": "Fit Bayes C, Bayes C-pi or SNP-BLUP by MCMC.",
     "predict": "Score genotyped animals with the SNP effects of a fit.",

@@ -33,7 +33,7 @@ class Parameters(ValidationOptions):
 
 def _results(job: Job, method: Method) -> list[Result]:
     responses = job.sample.responses
-    animals = responses.ids[np.unique(responses.animals, return_index=True)[1]]
+    animals = responses.ids[np.unique(responses.records.animal, return_index=True)[1]]
     enough = len(animals) >= methods.FEWEST_ANIMALS
     estimates = method(job.sample) if enough else {"accuracy": Estimate(np.nan, np.nan)}
     if np.isnan(estimates["accuracy"].value):

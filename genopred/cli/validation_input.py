@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from genopred.adjustment import Effects, adjusted
+from genopred.adjustment import residuals
 from genopred.arrays import Dropped, Floats, Labels, labels
 from genopred.cli.run import Run
 from genopred.cli.validation_options import ValidationOptions
@@ -15,8 +15,12 @@ from genopred.errors import InputError, did_you_mean, some
 from genopred.evaluation import Evaluation, counterpart
 from genopred.files.evaluations import proportions, read_evaluations
 from genopred.files.join import join
-from genopred.files.tables import Table, positions, read_table
+from genopred.files.records import RecordColumns, read_factor, table_records
+from genopred.files.tables import Table, positions
+from genopred.model.records import Covariate, Records
 from genopred.validation.methods import Responses
+
+WHOLE = "whole"
 
 
 class Known(NamedTuple):
@@ -60,69 +64,55 @@ def pair_traits(options: ValidationOptions, predicted: Sequence[str]) -> list[tu
     return [(trait_named(name, traits) or "", name) for name in responses]
 
 
-def _column_for(flag: str, columns: Sequence[str], response: str, responses: Sequence[str]) -> str:
-    if len(columns) not in (1, len(responses)):
-        raise InputError(f"{flag}: give one column, or one for each of {some(responses)}")
-    return columns[responses.index(response) if len(columns) > 1 else 0]
+def _unadjusted(records: Records) -> Responses:
+    count = len(records)
+    return Responses(records, records.values[:, 0], np.ones(count), np.full(count, "", object))
 
 
 class ResponseReader:
     def __init__(self, options: ValidationOptions, run: Run) -> None:
         self._options, self._run = options, run
+        self._columns = RecordColumns(
+            options.trait,
+            options.fixed,
+            options.covariates,
+            weights=options.weight,
+            id_column=options.id_column,
+            missing=options.missing,
+        )
         self.by_trait = False  # whether several traits are validated, so that names must match
 
     @cached_property
     def _table(self) -> Table:
-        given = self._options
-        assert given.phenotypes
-        names = [*given.trait, *given.weight, *given.fixed, *given.covariates]
-        return read_table(given.phenotypes, names, given.missing)
+        assert self._options.phenotypes
+        return self._columns.read(self._options.phenotypes)
 
     @cached_property
     def _ids(self) -> Labels:
         return self._table.ids(self._options.id_column)
 
     @cached_property
-    def _whole(self) -> list[Evaluation]:
+    def _wholes(self) -> list[Evaluation]:
         assert self._options.whole
         return read_evaluations([self._options.whole], self._options.missing)
 
-    def _reliability_column(self, response: str, responses: Sequence[str]) -> str:
-        if columns := self._options.reliability_column:
-            return _column_for("--reliability-column", columns, response, responses)
+    def _reliabilities(self, response: str, given: str | None) -> Floats:
         suffix = response.casefold().removeprefix("debv").removeprefix("_with_pa").strip("_")
         own = f"reliability_{suffix}"
-        return own if suffix and self._table.find(own) is not None else "reliability"
-
-    def _blank(self, name: str, ids: Labels) -> Responses:
-        n = len(ids)
-        effects = Effects(np.zeros((n, 0), int), np.zeros((n, 0)))
-        ones, groups = np.ones(n), np.full(n, "", object)
-        return Responses(name, ids, positions(ids, ids), ones, ones, ones, ones, effects, groups)
-
-    def _described(self, name: str) -> Responses:
-        """The table's rows with their effects and groups, as yet without a response."""
-        given, table = self._options, self._table
-        blank = self._blank(name, self._ids)
-        effects = Effects(
-            np.column_stack([blank.effects.classes, *(table.classes(c)[0] for c in given.fixed)]),
-            np.column_stack([blank.effects.covariates, *map(table.numbers, given.covariates)]),
-        )
-        if given.by is None:
-            return replace(blank, effects=effects)
-        codes, levels = table.classes(given.by)
-        return replace(blank, effects=effects, groups=labels([*levels, ""])[codes])
+        usual = own if suffix and self._table.find(own) is not None else "reliability"
+        return proportions(self._table, given or usual)
 
     def _usable(self, responses: Responses) -> Responses:
-        given, effects = self._options, responses.effects
-        faults: dict[str, Any] = {
-            "missing weight": np.isnan(responses.weights),
-            "missing reliability": ~(responses.reliabilities > 0),
+        """From a response for each row of the table: those that are complete, adjusted."""
+        given = self._options
+        faults = {
+            "no reliability": ~(responses.reliabilities > 0),
             "reliability below --min-reliability": responses.reliabilities < given.min_reliability,
-            "missing class": (effects.classes < 0).any(axis=1),
-            "missing covariate": np.isnan(effects.covariates).any(axis=1),
-            f"missing {given.by}": (responses.groups == "") & (given.by is not None),
         }
+        if given.by:
+            by = read_factor(self._table, given.by)
+            responses = replace(responses, groups=labels([*by.levels, ""])[by.codes])
+            faults[f"{by.name} is missing"] = by.codes < 0
         kept = ~np.isnan(responses.values)
         for reason, faulty in faults.items():
             ids = responses.ids[kept & faulty]
@@ -131,40 +121,52 @@ class ResponseReader:
         if not kept.any():
             raise InputError(f"{given.phenotypes}: no usable record of {responses.name} is left")
         responses = responses.take(kept)
-        values, _ = adjusted(responses.values, responses.effects, responses.weights)
-        return replace(responses, adjusted=values)
+        records = responses.records.of_traits([responses.name])
+        left, _ = residuals(records, responses.values, responses.weights)
+        mean = np.average(responses.values, weights=responses.weights)
+        return replace(responses, records=records, adjusted=left + mean)
 
-    def column(self, response: str, responses: Sequence[str]) -> Responses:
-        """The records of one of `responses` in --phenotypes."""
-        given, table = self._options, self._table
-        read = replace(self._described(table.name(response)), values=table.numbers(response))
-        if given.weight:
-            column = _column_for("--weight", given.weight, response, responses)
-            weights = table.numbers(column)
-            if (faulty := (weights <= 0) & ~np.isnan(read.values)).any():
-                row = int(faulty.argmax())
-                raise table.error(row, f"the weight {weights[row]:g} in {column} must be above 0")
-            read = replace(read, weights=weights)
-        if "reliability" in given.method or given.min_reliability:
-            column = self._reliability_column(response, responses)
-            read = replace(read, reliabilities=proportions(table, column))
-        return self._usable(read)
+    def columns(self, names: Sequence[str]) -> dict[str, Responses]:
+        """The records of these responses in --phenotypes."""
+        given, reliabilities = self._options, self._options.reliability_column
+        if len(reliabilities) not in (0, 1, len(names)):
+            raise InputError(f"--reliability-column: give one, or one for each of {some(names)}")
+        records, dropped = table_records(self._table, replace(self._columns, traits=names))
+        self._run.drop(dropped)
+        found = {}
+        for i, trait in enumerate(records.traits):
+            values, weights = records.values[:, [i]], records.weights[:, [i]]
+            responses = _unadjusted(
+                replace(records, traits=[trait], values=values, weights=weights)
+            )
+            if "reliability" in given.method or given.min_reliability:
+                column = reliabilities[i % len(reliabilities)] if reliabilities else None
+                responses = replace(responses, reliabilities=self._reliabilities(trait, column))
+            found[names[i]] = self._usable(responses)
+        return found
 
     def whole(self, partial: Evaluation) -> Responses:
         """The EBVs from the whole data, as the response to a partial evaluation."""
-        given, whole = self._options, counterpart(partial, self._whole, "--whole", self.by_trait)
+        given, known = self._options, self.unfiltered(None, partial)
         if not given.given("fixed", "covariates", "by"):
-            return replace(self._blank("whole", whole.ids), values=whole.ebv, adjusted=whole.ebv)
-        described = self._described("whole")
-        described = described.take(np.unique(described.animals))
-        rows = join(described.ids, whole.ids, given.phenotypes, whole.source)
-        values = np.where(rows >= 0, whole.ebv[rows], np.nan)
-        return self._usable(replace(described, values=values))
+            values = known.values[:, None]
+            own = np.arange(len(values))
+            return _unadjusted(Records(known.ids, own, [WHOLE], values, np.ones_like(values)))
+        rows = join(self._ids, known.ids, given.phenotypes, given.whole)
+        animals = positions(self._ids, self._ids)
+        fixed = [read_factor(self._table, name) for name in given.fixed]
+        covariates = [Covariate(name, self._table.numbers(name)) for name in given.covariates]
+        gaps = [rows < 0, animals != np.arange(len(rows))]  # an animal's first row describes it
+        gaps += [f.codes < 0 for f in fixed] + [np.isnan(c.values) for c in covariates]
+        values = np.where(np.any(gaps, axis=0), np.nan, known.values[rows])[:, None]
+        ones = np.ones_like(values)
+        records = Records(self._ids, animals, [WHOLE], values, ones, fixed, covariates)
+        return self._usable(_unadjusted(records))
 
-    def unfiltered(self, response: Responses, partial: Evaluation, lr: bool) -> Known:
-        """Every animal's response, whether or not it is validated: the base may lie among them."""
-        if lr:
-            whole = counterpart(partial, self._whole, "--whole", self.by_trait)
+    def unfiltered(self, column: str | None, partial: Evaluation) -> Known:
+        """Every animal's response (without a column, its EBV in --whole), validated or not."""
+        if column is None:
+            whole = counterpart(partial, self._wholes, "--whole", self.by_trait)
             return Known(whole.ids, whole.ebv)
-        values = self._table.numbers(response.name)
+        values = self._table.numbers(column)
         return Known(self._ids[~np.isnan(values)], values[~np.isnan(values)])

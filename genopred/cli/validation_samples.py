@@ -66,8 +66,7 @@ class Sampler:
         pairs = pair_traits(options, traits) if methods else []
         validated = {trait for trait, _ in pairs} or set(chosen_traits(options, traits))
         self._reader.by_trait = len(validated) > 1
-        columns = options.trait or [column for _, column in pairs]
-        read = {column: self._reader.column(column, columns) for _, column in pairs}
+        read = self._reader.columns(list(dict.fromkeys(name for _, name in pairs))) if pairs else {}
         for model, parts in models.items():
             for series in _series(parts):
                 for trait, column in pairs:
@@ -93,7 +92,7 @@ class Sampler:
             bases = self._bases(part, folds, responses, method)
             # In the order of the IDs, so that two models' animals pair up.
             kept = np.flatnonzero(rows >= 0)
-            kept = kept[np.argsort(responses.animals[kept], kind="stable")]
+            kept = kept[np.argsort(responses.records.animal[kept], kind="stable")]
             for group in sorted(set(responses.groups[kept]), key=natural_order) or [""]:
                 members = kept[responses.groups[kept] == group]
                 sample = Sample(
@@ -145,7 +144,7 @@ class Sampler:
         base_ids = self._base_ids
         if method in _AGAINST_RECORDS or (method == "lr" and base_ids is None):
             return 0.0, 0.0
-        known = self._reader.unfiltered(responses, part, method == "lr")
+        known = self._reader.unfiltered(responses.name if method == "truth" else None, part)
         ids = np.concatenate([fold.ids for fold in folds])
         if np.isfinite(part.base):
             training = ids if base_ids is None else base_ids

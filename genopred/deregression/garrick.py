@@ -3,10 +3,8 @@
 import numpy as np
 
 from genopred.arrays import Floats
-from genopred.deregression.proofs import Proofs, parents_mean
+from genopred.deregression.proofs import NO_INFORMATION, Proofs, parents_mean
 from genopred.pedigree.pedigree import Pedigree
-
-_NO_INFORMATION = 1e-9
 
 
 def garrick(
@@ -28,7 +26,7 @@ def garrick(
     delta = (0.5 - parents) / (1 - evaluated)
     of_parents = 0.5 * alpha - 4 + 0.5 * np.sqrt(alpha**2 + 16 / delta)
     own = delta * of_parents + 2 * (2 * delta - 1)
-    own[own < _NO_INFORMATION] = 0
+    own[own < NO_INFORMATION] = 0
     own_reliability = own / (own + 1)
     own[(own == 0) | (own_reliability < min_reliability)] = np.nan
     debv = ebv + 2 * (ebv - parent_average) / own

@@ -9,6 +9,7 @@ from genopred.arrays import Floats, Ints
 
 Accuracy = Literal["reliability", "accuracy", "bif"]
 
+NO_INFORMATION = 1e-5  # of an effective record: less than this is rounding error
 MOST_RELIABLE = 0.9999  # a published 1.00 has been rounded, and would have an infinite weight
 
 
@@ -20,6 +21,14 @@ class Proofs:
     parent_average: Floats
     reliability: Floats  # of the animal's own and its descendants' information; 0 if it has none
     weight: Floats
+
+    def columns(self) -> dict[str, Floats]:
+        return {
+            "debv": self.debv,
+            "debv_with_pa": self.debv + self.parent_average,
+            "reliability": self.reliability,
+            "weight": self.weight,
+        }
 
 
 def as_reliability(values: Floats, kind: Accuracy) -> Floats:

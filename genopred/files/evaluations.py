@@ -72,7 +72,8 @@ def _read_one(path: Path, missing: Collection[str]) -> Iterator[Evaluation]:
         rel_column = 2
     ids, ebv = table.ids(table.find("id")), table.numbers(ebv_column)
     reliability = _optional(table) if rel_column is None else proportions(table, rel_column)
-    n_records, base, n_folds = (_optional(table, n) for n in ("n_records", "base", "n_folds"))
+    n_records = _optional(table, "n_records")
+    of_fold = {name: _optional(table, name) for name in ("base", "n_base", "n_folds")}
     keys = {name: _key_column(table, name) for name in _KEYS}
     codes, sizes = zip(*((c, len(levels)) for c, levels in keys.values()), strict=True)
     part = np.ravel_multi_index(codes, sizes)
@@ -94,8 +95,7 @@ def _read_one(path: Path, missing: Collection[str]) -> Iterator[Evaluation]:
             ebv=ebv[rows],
             reliability=reliability[rows],
             n_records=n_records[rows],
-            base=base[first],
-            n_folds=n_folds[first],
+            **{name: column[first] for name, column in of_fold.items()},
         )
 
 

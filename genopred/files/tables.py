@@ -155,6 +155,9 @@ class Table:
         """The cells as they stand, missing tokens included."""
         return self._cells[self.position(column)].to_numpy(zero_copy_only=False)
 
+    def text_or_none(self, column: Column) -> Labels:
+        return self._present(column).to_numpy(zero_copy_only=False)
+
     def _id_cells(self, column: Column) -> pa.Array:
         cells = self._present(column)
         self._refuse(

@@ -29,6 +29,11 @@ class Task:
         return traits if self.scheme is None else f"{traits}, {self.scheme} fold {self.fold}"
 
     @property
+    def n_folds(self) -> int:
+        """In the whole scheme, also where this run fits only some of them."""
+        return 0 if self.assignment is None else int(self.assignment.max())
+
+    @property
     def held_out(self) -> Ints:
         """The animals to predict."""
         return np.flatnonzero([] if self.assignment is None else self.assignment == self.fold)

@@ -1,11 +1,13 @@
 """The validation methods that need no more than moments."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from genopred.adjustment import Effects, adjusted
+from genopred.adjustment import residuals
 from genopred.arrays import Floats, Ints, Labels, Mask
+from genopred.model.records import Records
 from genopred.validation.moments import Estimate, Moments
 
 FEWEST_ANIMALS = 4  # with one left out, a correlation of the rest still means something
@@ -15,26 +17,32 @@ FEWEST_ANIMALS = 4  # with one left out, a correlation of the rest still means s
 class Responses:
     """The records that predictions are held against. An animal may have several."""
 
-    name: str
-    ids: Labels
-    animals: Ints  # the same number for each record of an animal
-    values: Floats
+    records: Records  # of one trait
     adjusted: Floats  # for the effects, as estimated from all records
-    weights: Floats
     reliabilities: Floats
-    effects: Effects
     groups: Labels
+
+    @property
+    def name(self) -> str:
+        return self.records.traits[0]
+
+    @cached_property
+    def ids(self) -> Labels:
+        return self.records.ids[self.records.animal]
+
+    @property
+    def values(self) -> Floats:
+        return self.records.values[:, 0]
+
+    @property
+    def weights(self) -> Floats:
+        return self.records.weights[:, 0]
 
     def take(self, rows: Ints | Mask) -> "Responses":
         return Responses(
-            self.name,
-            self.ids[rows],
-            self.animals[rows],
-            self.values[rows],
+            self.records.take(rows),
             self.adjusted[rows],
-            self.weights[rows],
             self.reliabilities[rows],
-            self.effects.take(rows),
             self.groups[rows],
         )
 
@@ -51,7 +59,7 @@ class Sample:
     response_base: float = 0.0
 
     def equal_moments(self, n_fitted: int = 1) -> Moments:
-        return Moments(self.responses.animals, np.ones(len(self.prediction)), n_fitted)
+        return Moments(self.responses.records.animal, np.ones(len(self.prediction)), n_fitted)
 
     def centred(self) -> tuple[Floats, Floats]:
         """The unadjusted response and the prediction, each on its base."""
@@ -60,7 +68,7 @@ class Sample:
 
 def correlation(sample: Sample) -> dict[str, Estimate]:
     response, prediction = sample.responses.adjusted, sample.prediction
-    moments = Moments(sample.responses.animals, sample.responses.weights)
+    moments = Moments(sample.responses.records.animal, sample.responses.weights)
     return moments.estimates(
         accuracy=moments.correlation(response, prediction),
         slope=moments.slope(response, prediction),
@@ -94,15 +102,15 @@ def _level(sample: Sample) -> dict[str, Estimate]:
 
 def truth(sample: Sample) -> dict[str, Estimate]:
     """Against true breeding values, with the effects taken out of both within the fold."""
-    effects, equal = sample.responses.effects, np.ones(len(sample.prediction))
-    true, rank = adjusted(sample.responses.values, effects, equal)
-    prediction, _ = adjusted(sample.prediction, effects, equal)
+    effects, equal = sample.responses.records, np.ones(len(sample.prediction))
+    true, rank = residuals(effects, sample.responses.values, equal)
+    prediction, _ = residuals(effects, sample.prediction, equal)
     moments = sample.equal_moments(rank)
     accuracy = moments.correlation(true, prediction)
     r2 = accuracy**2
     statistics = {"accuracy": accuracy, "slope": moments.slope(true, prediction), "r2": r2}
     if sample.baseline is not None:
-        baseline = moments.correlation(true, adjusted(sample.baseline, effects, equal)[0]) ** 2
+        baseline = moments.correlation(true, residuals(effects, sample.baseline, equal)[0]) ** 2
         unexplained = r2 * baseline + 1 - 2 * baseline
         statistics["marginal_r2"] = (r2 - baseline) / np.where(unexplained, unexplained, np.nan)
     return moments.estimates(**statistics) | _level(sample)

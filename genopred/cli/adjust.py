@@ -1,0 +1,68 @@
+"""genopred adjust"""
+
+import logging
+
+import numpy as np
+
+from genopred.adjustment import deviations, in_large_groups
+from genopred.arrays import Dropped, Floats
+from genopred.cli.model_input import RecordOptions
+from genopred.cli.options import option
+from genopred.cli.run import Run
+from genopred.errors import InputError
+from genopred.files.records import read_factor, table_records
+from genopred.model.records import Factor, Records
+
+log = logging.getLogger(__name__)
+
+
+class Parameters(RecordOptions):
+    group: list[str] = option(
+        [], "The columns whose combination is the contemporary group, such as herd,year,season."
+    )
+    min_group_size: int = option(5, "Drop groups with fewer records of the trait.", ge=2)
+
+
+def _adjusted(records: Records, trait: str, group: Factor | None, least: int, run: Run) -> Floats:
+    kept = ~np.isnan(records.values[:, records.traits.index(trait)])
+    if group is not None:
+        grouped = kept & (group.codes >= 0)
+        ungrouped, kept = kept & ~grouped, in_large_groups(group, grouped, least)
+        lost = {f"{group.name} is missing": ungrouped, f"group under {least}": grouped & ~kept}
+        for reason, rows in lost.items():
+            run.drop([Dropped("record", records.ids[records.animal[rows]], f"{trait}: {reason}")])
+        group = group.take(kept)
+    if not kept.any():
+        raise InputError(f"no record of {trait} is left; check --group and --min-group-size")
+    n_groups = len(group.levels) if group else 1
+    log.info(f"{trait}: {kept.sum():,} records in {n_groups:,} groups")
+    run.summary.setdefault("records", {})[trait] = int(kept.sum())
+    run.summary.setdefault("groups", {})[trait] = n_groups
+    values = np.full(len(records), np.nan)
+    values[kept] = deviations(records.take(kept).of_traits([trait]), group)
+    if not values[kept].any():
+        raise InputError(f"nothing is left of {trait}: the effects and groups explain all of it")
+    return values
+
+
+def execute(parameters: Parameters, run: Run) -> None:
+    if not (parameters.group or parameters.fixed or parameters.covariates):
+        raise InputError("nothing to adjust for: give --group, --fixed or --covariates")
+    columns = parameters.record_columns()
+    table = columns.read(parameters.phenotypes, *parameters.group)
+    records, dropped = table_records(table, columns)
+    run.drop(dropped)
+    group = read_factor(table, ":".join(parameters.group)) if parameters.group else None
+    adjusted = {
+        trait: _adjusted(records, trait, group, parameters.min_group_size, run)
+        for trait in records.traits
+    }
+    kept = ~np.isnan(list(adjusted.values())).all(axis=0)
+    written = {"id": records.ids[records.animal], **adjusted}
+    id_column = table.position(parameters.id_column or table.first_column())
+    taken = {name.casefold() for name in written}
+    for position in range(table.first_column(), len(table.names)):
+        name = table.names[position]
+        if name and position != id_column and name.casefold() not in taken:
+            written[name] = table.text_or_none(position)
+    run.table("adjusted.tsv", {name: cells[kept] for name, cells in written.items()}, main=True)
