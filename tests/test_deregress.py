@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import Tsv, genopred, refusal, summary, write_tsv
 from pytest import approx
+from small_herds import breed, write_pedigree
 
 from genopred.deregression.contributions import own_contributions
 from genopred.deregression.garrick import garrick
@@ -28,16 +29,6 @@ def calf(suffix=""):
     return {name: Tsv("d.debv.tsv").value(name + suffix, id="calf") for name in EXAMPLE}
 
 
-def breed(rng, size=60, generations=5):
-    """Few sires and full sibs, so that the pedigree has loops and inbreeding."""
-    sire, dam = np.full((2, size * generations), -1)
-    for start in range(size, len(sire), size):
-        sire[start : start + size] = start - size + rng.integers(0, 6, size // 2).repeat(2)
-        dam[start : start + size] = start - rng.integers(1, size // 2, size // 2).repeat(2)
-    sire[rng.random(len(sire)) < 0.05] = -1
-    return Pedigree.from_parents(sire, dam)
-
-
 def animal_model(pedigree, records, weight):
     """EBVs and reliabilities from the dense equations, with one mean."""
     a = dense_a(pedigree)
@@ -55,10 +46,7 @@ def evaluation(rng):
     weight = rng.uniform(0.3, 5, len(pedigree)) * (rng.random(len(pedigree)) < 0.7)
     records = rng.normal(size=len(pedigree)) + pedigree.generations
     ebv, reliability = animal_model(pedigree, records, weight)
-    parents = np.append(pedigree.ids, "0")
-    write_tsv(
-        "pedigree.tsv", id=pedigree.ids, sire=parents[pedigree.sire], dam=parents[pedigree.dam]
-    )
+    write_pedigree(pedigree)
     write_tsv("ebv.tsv", id=pedigree.ids[::-1], ebv=ebv[::-1], reliability=reliability[::-1])
     return pedigree, records, weight, ebv, reliability
 

@@ -5,12 +5,13 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from genopred.cli.options import REQUIRED, TableOptions, option
+from genopred.cli.options import REQUIRED, option
+from genopred.cli.pedigree_input import PedigreeOptions
 
 Method = Literal["correlation", "bivariate", "reliability", "truth", "lr"]
 
 
-class ValidationOptions(TableOptions):
+class ValidationOptions(PedigreeOptions):
     predictions: list[Path] = option(
         REQUIRED,
         "The cv.tsv or ebv.tsv of a fit. For a job array, each job's file or a quoted pattern.",
@@ -44,6 +45,9 @@ class ValidationOptions(TableOptions):
         "By default 'reliability', as deregress writes it.",
     )
     min_reliability: float = option(0, "Leave out responses less reliable than this.", ge=0, lt=1)
+    pedigree: Path | None = option(
+        None, "The pedigree, for bivariate; for truth, its founders are the default base."
+    )
     whole: Path | None = option(None, "For lr: the ebv.tsv of the fit to the whole data.")
     baseline: list[Path] = option([], "For truth: predictions to measure the marginal R2 against.")
     base_ids: Path | None = option(
@@ -66,6 +70,8 @@ class ValidationOptions(TableOptions):
                 raise ValueError(f"{users[0]} needs --phenotypes")
         if ("lr" in self.method) != (self.whole is not None):
             raise ValueError("--method lr and --whole go together: give both")
+        if "bivariate" in self.method and self.pedigree is None:
+            raise ValueError("--method bivariate needs --pedigree")
         if self.baseline and "truth" not in self.method:
             raise ValueError("--baseline needs --method truth")
         if self.labels and len(self.labels) != len(self.predictions):

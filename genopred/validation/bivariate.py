@@ -1,0 +1,60 @@
+"""Accuracy as the genetic correlation of prediction and response (Thallman et al. 2009)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from genopred.arrays import Ints
+from genopred.mixed.direct import direct_solver
+from genopred.mixed.effects import build_model
+from genopred.mixed.model import GENETIC
+from genopred.mixed.relationship import PedigreeRelationship
+from genopred.mixed.reml import Convergence, estimate_variances
+from genopred.mixed.variances import Parameters, components, with_error
+from genopred.pedigree.pedigree import Pedigree
+from genopred.validation.methods import Sample
+from genopred.validation.moments import Estimate
+
+PREDICTION, RESPONSE = "prediction", "response"
+
+
+@dataclass(frozen=True)
+class BivariateFit:
+    estimates: dict[str, Estimate]
+    convergence: Convergence
+
+
+def bivariate(sample: Sample, pedigree: Pedigree, animals: Ints) -> BivariateFit:
+    """Two-trait REML. `animals` are the positions in the pedigree of the sample's records."""
+    pedigree, animals = pedigree.pruned(animals)
+    responses = sample.responses
+    records = replace(
+        responses.records,
+        ids=pedigree.ids,
+        animal=animals,
+        traits=[PREDICTION, RESPONSE],
+        values=np.c_[sample.prediction, responses.values],
+        weights=np.c_[np.ones(len(animals)), responses.weights],
+        fixed=[replace(effect, traits=None) for effect in responses.records.fixed],
+        covariates=[replace(effect, traits=None) for effect in responses.records.covariates],
+    )
+    model = build_model(records, PedigreeRelationship(pedigree))
+    point, convergence = estimate_variances(direct_solver(model))
+    found = {
+        row[:3]: Estimate(row.estimate, row.se)
+        for row in components(model, point.variances, convergence.covariance)
+    }
+    parameters = Parameters(model)
+    slope = with_error(
+        lambda v: v[GENETIC, PREDICTION, RESPONSE] / v[GENETIC, PREDICTION, PREDICTION],
+        parameters.keys,
+        parameters.vector(point.variances),
+        convergence.covariance,
+    )
+    estimates = {
+        "accuracy": found["genetic_correlation", PREDICTION, RESPONSE],
+        "slope": Estimate(*slope),
+        "h2_prediction": found["h2", PREDICTION, PREDICTION],
+        "h2_response": found["h2", RESPONSE, RESPONSE],
+    }
+    return BivariateFit(estimates, convergence)
