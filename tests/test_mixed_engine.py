@@ -13,11 +13,13 @@ from textbook import (
     tabular_a,
 )
 
+from genopred.genomic.blend import Blend
 from genopred.mixed.effects import Effects, ParentGroups, build_model
 from genopred.mixed.equations import Equations
 from genopred.mixed.fit import fit
 from genopred.mixed.record_space import RecordSpace
 from genopred.mixed.relationship import MatrixRelationship, PedigreeRelationship
+from genopred.mixed.single_step import SingleStep
 from genopred.mixed.variances import Parameters, Units
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -30,18 +32,27 @@ KINDS = {
     "three traits": (3, {}),
     "everything": (2, {"permanent": True, "pen": True, "maternal": True, "groups": True}),
 }
-CASES = [
-    (kind, matrix)
-    for kind, (_, options) in KINDS.items()
-    for matrix in "AG"
-    if not (matrix == "G" and "groups" in options)
-]
+# T is H with τ and ω.
+CASES = [(kind, matrix) for kind in KINDS for matrix in "AGHT"]
+
+
+def single_step(rng, pedigree, a, tau, omega):
+    genotyped = rng.permutation(len(a))[:25]
+    z, _ = centred(random_dosages(rng, 25, 40))
+    g, among = z @ z.T / 16, np.ix_(genotyped, genotyped)
+    blended = 0.1 + 0.9 * (0.8 * g + 0.2 * a[among])
+    inverse = np.linalg.inv(a)
+    inverse[among] += tau * np.linalg.inv(blended) - omega * np.linalg.inv(a[among])
+    parts = PedigreeRelationship(pedigree), genotyped, g.copy, Blend(0.8, 0.1, 0.9), tau, omega
+    return SingleStep(*parts), np.linalg.inv(inverse)
 
 
 def relationship_and_matrix(rng, matrix, pedigree):
     a = tabular_a(pedigree.sire, pedigree.dam)
     if matrix == "A":
         return PedigreeRelationship(pedigree), a
+    if matrix in "HT":
+        return single_step(rng, pedigree, a, *((1, 1) if matrix == "H" else (1.2, 0.7)))
     z, _ = centred(random_dosages(rng, len(a), 40))
     g = z @ z.T / 16  # of rank 40
     return MatrixRelationship(len(g), lambda: g), g

@@ -28,11 +28,12 @@ class RecordColumns:
     id_column: str | None = None
     missing: Sequence[str] = ()
     missing_trait: Sequence[str] = ()  # mark a missing value in the traits alone
+    dams: str | None = None  # becomes the last random class, which may have gaps
 
     def read(self, path: Path, *more_names: str) -> Table:
         terms = [*self.fixed, *self.covariates, *self.random]
         names = [name for term in terms for name in term.split("@")[0].split(":")]
-        names += [*self.traits, *self.weights, self.id_column or "", *more_names]
+        names += [*self.traits, *self.weights, self.id_column or "", self.dams or "", *more_names]
         missing = [token for token in self.missing if token != CODES_ARE_DATA]
         return read_table(path, names, missing)
 
@@ -143,4 +144,6 @@ def table_records(table: Table, columns: RecordColumns) -> tuple[Records, list[D
     animal = positions(row_ids, ids)
     records = Records(ids, animal, traits, values, weights, fixed, covariates, random)
     _refuse_double_roles(table, id_column, records)
+    if columns.dams:
+        records.random.append(read_factor(table, columns.dams))
     return records, dropped

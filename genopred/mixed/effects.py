@@ -95,21 +95,22 @@ class _Observations:
                     incidence.append(sparse.csr_array(layout, (len(level), size)))
         return Term(dimensions[0].component, dimensions, incidence, relationship)
 
-    def independent(self, name: str, codes: Ints, traits: frozenset[str] | None = None) -> Term:
-        used, level = np.unique(np.append(-1, codes), return_inverse=True)
-        return self.term({name: level[1:] - 1}, len(used) - 1, traits=traits)
+    def independent(self, name: str, factor: Factor) -> Term:
+        used = Factor.take(factor, np.arange(len(factor.codes)))
+        term = self.term({name: used.codes}, len(used.levels), traits=factor.traits)
+        return replace(term, levels=used.levels)
 
 
-def _dams(records: Records) -> Ints:
+def _dams(records: Records) -> Dams:
     (dams,) = (factor for factor in records.random if isinstance(factor, Dams))
-    return dams.codes
+    return dams
 
 
 def _carriers(records: Records, effects: Effects) -> dict[str, Ints]:
     """For each genetic component, the animal whose genes act on each record."""
     if not effects.maternal:
         return {GENETIC: records.animal}
-    dams = _dams(records)
+    dams = _dams(records).codes
     return {GENETIC: records.animal, MATERNAL: np.where(dams < len(records.ids), dams, -1)}
 
 
@@ -117,11 +118,11 @@ def _terms(seen: _Observations, relationship: Relationship, effects: Effects) ->
     records = seen.records
     terms = [seen.term(_carriers(records, effects), relationship.size, relationship=relationship)]
     if effects.permanent:
-        terms.append(seen.independent(PERMANENT, records.animal))
+        terms.append(seen.independent(PERMANENT, Factor(PERMANENT, records.animal, records.ids)))
     if effects.maternal_permanent:
         terms.append(seen.independent(MATERNAL_PERMANENT, _dams(records)))
     terms += [
-        seen.independent(factor.name, factor.codes, factor.traits)
+        seen.independent(factor.name, factor)
         for factor in records.random
         if not isinstance(factor, Dams)
     ]

@@ -25,6 +25,7 @@ class Fit:
     solution: Solution
     log_likelihood: float
     convergence: Convergence | None  # None where the variances were given
+    solver: str
 
     @property
     def aic(self) -> float:
@@ -34,6 +35,17 @@ class Fit:
     def components(self) -> list[Component]:
         covariance = self.convergence.covariance if self.convergence else None
         return components(self.model, self.variances, covariance)
+
+    def on_boundary(self) -> list[bool]:
+        """For each of `components`, whether it belongs to a singular covariance matrix."""
+        singular = self.convergence.boundary if self.convergence else []
+        flags = [
+            self.model.terms[term].name in singular
+            for term, _, _ in Parameters(self.model).elements
+        ]
+        rows = self.components()
+        flagged = {row.component for row, flag in zip(rows, flags, strict=False) if flag}
+        return [row.component.removesuffix("_correlation") in flagged for row in rows]
 
 
 def fit(
@@ -54,4 +66,6 @@ def fit(
         point, convergence = Point(solver, variances), None
     animals = np.arange(solver.model.genetic.size) if accuracy_of is None else accuracy_of
     solution = solution_at(point, animals)
-    return Fit(solver.model, point.variances, solution, -point.deviance / 2, convergence)
+    return Fit(
+        solver.model, point.variances, solution, -point.deviance / 2, convergence, solver.name
+    )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from genopred.arrays import Floats, Ints, Mask
+from genopred.arrays import Floats, Ints, Labels, Mask
 from genopred.linalg.sparse import Factor, factorize
 from genopred.mixed.relationship import Relationship
 from genopred.model.design import FixedDesign
@@ -41,6 +41,7 @@ class Term:
     dimensions: list[Dimension]
     incidence: list[sparse.csr_array]
     relationship: Relationship | None = None
+    levels: Labels | None = None  # the names, for a class
 
     @property
     def size(self) -> int:

@@ -12,6 +12,7 @@ from scipy import sparse
 from genopred.arrays import Floats, Ints
 from genopred.errors import InputError
 from genopred.linalg import dense
+from genopred.linalg.sparse import factorize
 from genopred.pedigree.inverse import a_inverse
 from genopred.pedigree.pedigree import Pedigree
 from genopred.pedigree.relationship import a_times, dense_a
@@ -59,6 +60,15 @@ class Relationship(ABC):
         """Roughly the mean of the diagonal: it scales the starting values."""
         return 1.0
 
+    def among(self, animals: Ints) -> Floats:
+        """K among these animals, as a new array."""
+        matrix, where = self.columns(animals)
+        return matrix[np.ix_(animals, where)]
+
+    def genomic_loadings(self, _loadings: Floats, /) -> Floats:
+        """The c for which Z′c gives the SNP effects, where the EBVs are K · loadings."""
+        raise TypeError("these relationships hold no genotypes")
+
     def columns(self, animals: Ints) -> tuple[Floats, Ints]:
         """A matrix that holds K's columns for `animals`, and where each stands in it."""
         out = np.empty((self.size, len(animals)))
@@ -88,8 +98,14 @@ class PedigreeRelationship(Relationship):
     def times(self, vectors: Floats) -> Floats:
         return a_times(self.pedigree, vectors, self.mendelian_variances)
 
+    @cached_property
+    def _diagonal(self) -> Floats:
+        if self._ignore_inbreeding and self.pedigree.inbreeding.any():
+            return factorize(self._precision.matrix).selected_inverse(overwrite=True).diagonal()
+        return 1 + self.pedigree.inbreeding
+
     def diagonal(self) -> Floats:
-        return np.ones(self.size) if self._ignore_inbreeding else 1 + self.pedigree.inbreeding
+        return self._diagonal
 
     def among(self, animals: Ints) -> Floats:
         return dense_a(self.pedigree, animals, self.mendelian_variances)
@@ -127,15 +143,24 @@ def semidefinite_inverse(matrix: Floats, name: str) -> tuple[Floats, float]:
 
 
 class MatrixRelationship(Relationship):
-    """A dense matrix such as G, which may be singular. `form` makes it when first needed."""
+    """w·G + (1 − w)·I for a dense G, which may be singular. `form` makes G when first needed."""
 
-    def __init__(self, size: int, form: Callable[[], Floats], base: Floats | None = None) -> None:
+    def __init__(
+        self, size: int, form: Callable[[], Floats], base: Floats | None = None, weight: float = 1.0
+    ) -> None:
         self.size = self.dense_size = size
-        self._form, self.base = form, base
+        self._form, self.base, self.weight = form, base, weight
 
     @cached_property
     def matrix(self) -> Floats:
-        return self._form()
+        matrix = self._form()
+        if self.weight != 1:
+            matrix *= self.weight
+            matrix[np.diag_indices(self.size)] += 1 - self.weight
+        return matrix
+
+    def genomic_loadings(self, loadings: Floats) -> Floats:
+        return self.weight * loadings
 
     def times(self, vectors: Floats) -> Floats:
         return dense.symmetric_times(self.matrix, vectors)

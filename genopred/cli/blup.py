@@ -1,0 +1,23 @@
+"""genopred blup"""
+
+from pathlib import Path
+
+from genopred.cli.mixed_input import MixedOptions
+from genopred.cli.mixed_output import evaluate
+from genopred.cli.options import REQUIRED, option
+from genopred.cli.pedigree_input import PEDIGREE_HELP
+from genopred.cli.run import Run
+
+
+class Parameters(MixedOptions):
+    pedigree: Path = option(REQUIRED, PEDIGREE_HELP)
+
+
+def execute(parameters: Parameters, run: Run) -> None:
+    records = parameters.read_records(run)
+    file, _ = parameters.model_pedigree(parameters.pedigree, records, run)
+    pedigree = file.pedigree
+    records = parameters.match_records(records, pedigree.ids, file.table.path, "no pedigree", run)
+    relationship = parameters.pedigree_relationship(file, from_base=False)
+    records, groups = parameters.with_dams(records, pedigree), parameters.parent_groups(pedigree)
+    evaluate(parameters, records, {1: lambda: relationship}, run, groups)

@@ -1,0 +1,59 @@
+"""genopred gblup"""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from genopred.cli.genomic_model import GenomicOptions, Share
+from genopred.cli.mixed_output import evaluate
+from genopred.cli.options import option
+from genopred.cli.run import Run
+from genopred.mixed.relationship import MatrixRelationship
+
+
+class Parameters(GenomicOptions):
+    g_weight: list[Share] = option(
+        [1.0],
+        "Use w·G + (1 - w)·I, as BLUPF90 does with 0.95. A list fits each, for comparison by AIC.",
+        min_length=1,
+    )
+    pedigree: Path | None = option(None, "A pedigree, for the dams or the groups of a model.")
+
+    @model_validator(mode="after")
+    def _pedigree_where_needed(self) -> Self:
+        if self.groups and not self.pedigree:
+            raise ValueError("--groups needs --pedigree")
+        if self.uses_dams and not (self.pedigree or self.dam_column):
+            raise ValueError("maternal effects need --pedigree or --dam-column")
+        if self.pedigree and not (self.groups or self.uses_dams):
+            raise ValueError(
+                "gblup reads --pedigree only for groups and maternal effects; "
+                "ssgblup combines a pedigree with genotypes"
+            )
+        return self
+
+
+def execute(parameters: Parameters, run: Run) -> None:
+    records = parameters.read_records(run)
+    source = parameters.genomic_source(run)
+    records = parameters.match_records(records, source.ids, source.path, "no genotype", run)
+    pedigree = groups = None
+    if parameters.pedigree:
+        genotyped = source.ids, source.path
+        file, rows = parameters.model_pedigree(parameters.pedigree, records, run, genotyped)
+        pedigree = file.pedigree
+        if groups := parameters.parent_groups(pedigree):
+            groups = replace(groups, shares=groups.shares[rows])
+    count = len(source.ids)
+    base = np.full(count, 1 / count) if source.centred_at_half or groups else None
+    relationships = {
+        weight: partial(MatrixRelationship, count, source.form, base, weight)
+        for weight in source.weights
+    }
+    markers = (source.coding, np.arange(count)) if source.coding else None
+    records = parameters.with_dams(records, pedigree)
+    evaluate(parameters, records, relationships, run, groups, markers)

@@ -1,0 +1,85 @@
+"""The G of gblup and ssgblup: from genotypes or from a file, and formed only when needed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from genopred.arrays import Floats, Labels
+from genopred.cli.genomic_input import G_MATRIX_HELP, GOptions, StoredG, report_duplicates
+from genopred.cli.genotype_input import GENOTYPES_HELP
+from genopred.cli.mixed_input import MixedOptions
+from genopred.cli.options import option
+from genopred.cli.run import Run
+from genopred.errors import InputError
+from genopred.genomic.blend import Means
+from genopred.genomic.duplicates import duplicates
+from genopred.genotypes.gram import dense_g
+from genopred.genotypes.vanraden import Coding
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+@dataclass
+class GenomicSource:
+    """One of `coding` and `stored` is set. `weights` are those still to be applied to G."""
+
+    path: Path
+    ids: Labels
+    coding: Coding | None
+    stored: StoredG | None
+    weights: list[float]
+    centred_at_half: bool
+    run: Run
+
+    @cached_property
+    def means(self) -> Means:
+        return Means.of_genotypes(self.coding.z) if self.coding else Means.of_matrix(self._matrix)
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        if self.stored:
+            matrix = self.stored.matrix
+        else:
+            assert self.coding is not None
+            matrix = dense_g(self.coding.z)
+        report_duplicates(duplicates(matrix), self.ids, self.run)
+        return matrix
+
+    def form(self) -> Floats:
+        """A G that may be overwritten. With a single weight, it can be had only once."""
+        return self._matrix.copy() if len(self.weights) > 1 else self._matrix
+
+
+class GenomicOptions(MixedOptions, GOptions):
+    genotypes: Path | None = option(None, GENOTYPES_HELP)
+    g_matrix: Path | None = option(None, G_MATRIX_HELP)
+    g_weight: list[Share]
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.genotypes) == bool(self.g_matrix):
+            raise ValueError("give either --genotypes or --g-matrix")
+        if len(set(self.g_weight)) < len(self.g_weight):
+            raise ValueError("--g-weight lists a value twice")
+        return self
+
+    def genomic_source(self, run: Run) -> GenomicSource:
+        if self.genotypes:
+            coding = self.coded_genotypes(self.genotypes, run)
+            ids, half = coding.z.genotypes.ids, bool((coding.frequencies == 0.5).all())
+            return GenomicSource(self.genotypes, ids, coding, None, self.g_weight, half, run)
+        assert self.g_matrix is not None
+        stored, weights = self.stored_g(self.g_matrix), self.g_weight
+        if stored.g_weight != 1:
+            if self.given("g_weight") and weights not in ([stored.g_weight], [1]):
+                raise InputError(
+                    f"{self.g_matrix} is already blended, with weight {stored.g_weight:g}; "
+                    "leave out --g-weight, or make G again without it"
+                )
+            weights = [1.0]
+        run.summary["genotyped_animals"] = len(stored.ids)
+        half = str(stored.freq).lower() in ("half", "0.5")
+        return GenomicSource(self.g_matrix, stored.ids, None, stored, weights, half, run)

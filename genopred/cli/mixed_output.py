@@ -1,0 +1,116 @@
+"""Runs the fits of blup, gblup and ssgblup, and writes their tables."""
+
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from genopred.arrays import Ints, Labels, labels
+from genopred.cli.console import progress
+from genopred.cli.fit_output import FitTables
+from genopred.cli.mixed_input import MixedOptions
+from genopred.cli.run import Run
+from genopred.files.effects import effect_rows
+from genopred.genotypes.vanraden import Coding
+from genopred.mixed.effects import ParentGroups
+from genopred.mixed.evaluation import fit_tasks
+from genopred.mixed.fit import Fit
+from genopred.mixed.markers import snp_effects
+from genopred.mixed.model import GENETIC, MATERNAL, Dimension
+from genopred.mixed.relationship import Relationship
+from genopred.model.records import Records
+from genopred.model.tasks import Task
+
+log = logging.getLogger(__name__)
+
+Markers = tuple[Coding, Ints]  # the genotypes, and where their animals stand in the model
+
+
+class MixedTables(FitTables):
+    def __init__(self, options: MixedOptions, ids: Labels, markers: Markers | None, run: Run):
+        super().__init__(options, ids, run)
+        self._markers = markers
+        run.outputs.claim("likelihood.tsv", *["snp.tsv"] * bool(markers))
+        run.summary["fits"] = []
+
+    def add_fit(self, task: Task, result: Fit, **extra: Any) -> None:
+        self._add_effects(task, result, **extra)
+        self._add_independent(task, result, **extra)
+        flags = labels("yes" if flagged else "no" for flagged in result.on_boundary())
+        self.add_variances(task, result.components(), **extra, boundary=flags)
+        for effects in snp_effects(result, *self._markers) if self._markers else ():
+            self.add("snp.tsv", task, effect_rows(effects), **extra)
+        likelihood = {"log_likelihood": result.log_likelihood, "aic": result.aic}
+        self.add(
+            "likelihood.tsv",
+            task,
+            {"trait": labels(["+".join(task.traits)]), **likelihood},
+            **extra,
+        )
+        self._report(task, result, extra)
+
+    def _add_effects(self, task: Task, result: Fit, **extra: Any) -> None:
+        model, solution = result.model, result.solution
+        dimensions = model.genetic.dimensions
+
+        def of(dimension: Dimension) -> dict[str, Any]:
+            where = slice(len(self._ids)), dimensions.index(dimension)
+            return {name: getattr(solution, name)[where] for name in ("ebv", "pev", "reliability")}
+
+        for trait, design, columns in zip(
+            model.traits, model.designs, model.fixed_columns(), strict=True
+        ):
+            values = of(Dimension(GENETIC, trait))
+            if (maternal := Dimension(MATERNAL, trait)) in dimensions:
+                values |= {f"maternal_{name}": column for name, column in of(maternal).items()}
+            self.add_breeding_values(task, trait, **values, **extra)
+            estimates = solution.fixed[columns], solution.fixed_se[columns]
+            self.add_fixed(task, trait, design, *estimates, **extra)
+
+    def _add_independent(self, task: Task, result: Fit, **extra: Any) -> None:
+        for term, effects in zip(result.model.terms[1:], result.solution.independent, strict=False):
+            for (name, trait), estimate in zip(term.dimensions, effects.T, strict=True):
+                rows = {"trait": trait, "effect": name, "level": term.levels, "estimate": estimate}
+                self.add("random.tsv", task, rows, **extra)
+
+    def _report(self, task: Task, result: Fit, extra: Mapping[str, Any]) -> None:
+        name = task.name + "".join(f", {key} {value}" for key, value in extra.items())
+        entry: dict[str, Any] = {"fit": name, "solver": result.solver}
+        if np.isfinite(result.log_likelihood):
+            entry |= {"log_likelihood": result.log_likelihood, "aic": result.aic}
+        if convergence := result.convergence:
+            entry |= {"converged": True, "reml_iterations": convergence.iterations}
+            entry["boundary"] = convergence.boundary
+            shares = [f"{c.estimate:.3f} ± {c.se:.3f}" for c in result.components() if c[0] == "h2"]
+            log.info(
+                f"{name}: REML took {convergence.iterations} iterations; h2 {', '.join(shares)}"
+            )
+            for term in convergence.boundary:
+                log.warning(
+                    f"{name}: the {term} estimates lie on the boundary (a variance of 0 or a "
+                    "correlation of 1), where standard errors are only a rough guide"
+                )
+        self._run.summary["fits"].append(entry)
+
+
+def evaluate(
+    options: MixedOptions,
+    records: Records,
+    relationships: Mapping[float, Callable[[], Relationship]],
+    run: Run,
+    groups: ParentGroups | None = None,
+    markers: Markers | None = None,
+) -> None:
+    """Fit and write everything. Several `relationships` are told apart by a `setting` column."""
+    tasks = options.plan(records, run, options.multi_trait)
+    settings = options.settings(records, groups)
+    tables = MixedTables(options, records.ids, markers, run)
+    with progress("fitting", len(tasks) * len(relationships)) as advance:
+        for setting, relationship in relationships.items():
+            extra = {"setting": setting} if len(relationships) > 1 else {}
+            for task, result in fit_tasks(tasks, records, relationship(), settings):
+                tables.add_fit(task, result, **extra)
+                advance(1)
+                del result  # it holds this setting's matrices
+    tables.write()

@@ -1,0 +1,120 @@
+"""The fits of a run: one for each trait, or set of traits, and fold."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Literal
+
+import numpy as np
+
+from genopred import parallel
+from genopred.errors import GenopredError, InputError
+from genopred.mixed.deletion import FoldSolver, SharedInverse
+from genopred.mixed.direct import direct_route, direct_solver
+from genopred.mixed.effects import Effects, build_model
+from genopred.mixed.fit import NOBODY, Fit, fit
+from genopred.mixed.model import Model, Variances
+from genopred.mixed.record_space import RecordSpace
+from genopred.mixed.relationship import Relationship
+from genopred.mixed.reml import MAX_ITERATIONS
+from genopred.mixed.solver import Solver
+from genopred.mixed.variances import Key, given_variances
+from genopred.model.records import Records
+from genopred.model.tasks import Task
+
+log = logging.getLogger(__name__)
+
+SolverChoice = Literal["auto", "direct", "iterative"]
+Reliability = Literal["auto", "exact", "approximate", "none"]
+
+# Up to these sizes, BLAS has little to share out and whole fits run side by side.
+_SMALL_DENSE, _SMALL_SPARSE = 2000, 200_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    effects: Effects = field(default_factory=Effects)
+    variances: Mapping[Key, float] | None = None  # None for REML
+    variances_source: str = "the given variances"
+    solver: SolverChoice = "auto"
+    reliability: Reliability = "auto"
+    max_iterations: int = MAX_ITERATIONS
+    seed: int = 0
+
+    def given(self, model: Model) -> Variances | None:
+        if self.variances is None:
+            return None
+        return given_variances(model, self.variances, self.variances_source)
+
+
+def choose_solver(model: Model, settings: Settings) -> Solver:
+    if settings.solver == "iterative" or settings.reliability == "approximate":
+        raise InputError("only the direct solver and exact reliabilities are available")
+    return direct_solver(model, reml=settings.variances is None)
+
+
+def _shared_inverse(
+    tasks: list[Task], records: Records, relationship: Relationship, settings: Settings
+) -> SharedInverse | None:
+    """One inverse for these folds, where that is possible and cheaper than a factor for each."""
+    if settings.variances is None or len(tasks) < 4 or not relationship.dense_size:
+        return None
+    model = build_model(records.of_traits(tasks[0].traits), relationship, settings.effects)
+    variances = settings.given(model)
+    if variances is None or not model.is_simple or direct_route(model).solver is not RecordSpace:
+        return None
+    animals = model.genetic.incidence[0].indices
+    kept = np.array([task.visible[animals].mean() for task in tasks])
+    if 1 + ((1 - kept) ** 3).sum() > (kept**3 / 3 + kept**2 * (1 - kept)).sum():
+        return None
+    is_exact = isinstance(choose_solver(model, settings), RecordSpace)
+    return SharedInverse(model, variances) if is_exact else None
+
+
+def _fit_task(
+    task: Task, relationship: Relationship, settings: Settings, shared: SharedInverse | None
+) -> Fit:
+    model = build_model(task.records(), relationship, settings.effects)
+    variances = settings.given(model)
+    solver = FoldSolver(model, shared, task.visible) if shared else choose_solver(model, settings)
+    log.debug(
+        f"{task.name}: {len(model):,} records, {model.n_fixed:,} fixed effects; {solver.name}"
+    )
+    wanted = None if task.scheme is None else task.held_out
+    try:
+        return fit(
+            solver,
+            variances,
+            accuracy_of=NOBODY if settings.reliability == "none" else wanted,
+            max_iterations=settings.max_iterations,
+        )
+    except GenopredError as error:
+        if task.scheme is None:
+            raise
+        raise type(error)(f"{task.scheme} fold {task.fold}: {error}") from None
+
+
+def fit_tasks(
+    tasks: list[Task], records: Records, relationship: Relationship, settings: Settings
+) -> Iterator[tuple[Task, Fit]]:
+    """Each task with its fit, in order. `records` are those from which the tasks were planned."""
+    small = relationship.dense_size <= _SMALL_DENSE and relationship.size <= _SMALL_SPARSE
+    pending: list[tuple[Task, SharedInverse | None]] = []
+
+    def finish() -> Iterator[tuple[Task, Fit]]:
+        fits = parallel.side_by_side(
+            lambda job: _fit_task(job[0], relationship, settings, job[1]), pending, uses_blas=True
+        )
+        yield from zip([task for task, _ in pending], fits, strict=True)
+        pending.clear()
+
+    for _, group in groupby(tasks, key=lambda task: task.traits):
+        folds = list(group)
+        shared = _shared_inverse(folds, records, relationship, settings)
+        for task in folds:
+            pending.append((task, shared))
+            # The first runs alone, because it forms the matrices that the others share.
+            if task is tasks[0] or shared or not small or len(pending) >= 2 * parallel.threads():
+                yield from finish()
+    yield from finish()
