@@ -1,8 +1,8 @@
 """The Bayes C sampler. All that changes lives in the caller's arrays, so a chain can be saved."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.math cimport exp, sqrt
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.math cimport exp, log, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memset
 from numpy.random cimport bitgen_t
 from numpy.random.c_distributions cimport random_beta, random_chisquare, random_standard_normal
@@ -17,7 +17,7 @@ cdef extern from "bayes_rows.h" nogil:
         const uint8_t *row
         const uint8_t *upcoming
         const float *value
-        const float *weight
+        const uint16_t *weight
         float change[4]
         float *r
         int64_t lines
@@ -43,13 +43,14 @@ cdef class Chain:
         const uint8_t[:, ::1] packed, all_packed
         const int64_t[::1] rows, window_starts, class_starts
         const float[:, ::1] values
-        const float[::1] diagonal, slot_weights
+        const float[::1] diagonal
+        const uint16_t[::1] slot_weights
         const double[::1] y, weights, snp_variances, prior_means, prior_df
         const int32_t[::1] slots, all_slots, design_starts, design_rows, factor_starts, factor_rows
         const double[::1] design_values, factor_values
         int64_t n_animals, n_fixed, burn_in, thin
         bint weighted, estimate_pi, fix_variances
-        double least_rate, rate_per_inclusion
+        double weight_unit, least_rate, rate_per_inclusion
         # The state: see genopred.bayes.chain.
         int64_t[::1] iteration
         double[::1] parameters, effects, locations, residuals, seen_inclusion, seen_totals
@@ -72,7 +73,8 @@ cdef class Chain:
         self.packed, self.diagonal = problem.packed, problem.diagonal
         self.y, self.weights = problem.y, problem.weights
         self.slots, self.all_slots = problem.slots, problem.panel_slots
-        self.slot_weights, self.weighted = problem.slot_weights, problem.weighted
+        self.slot_weights, self.weighted = problem.slot_weights.view(np.uint16), problem.weighted
+        self.weight_unit = problem.weight_unit if problem.weighted else 1
         self.design_starts, self.design_rows = design.indptr.astype("i4"), design.indices.astype("i4")
         self.factor_starts, self.factor_rows = factor.indptr.astype("i4"), factor.indices.astype("i4")
         self.design_values, self.factor_values = design.data, factor.data
@@ -97,7 +99,7 @@ cdef class Chain:
         self.r, self.r_before = aligned_zeros((2, 4 * self.packed.shape[1]), np.float32)
         self.genetic, self.part = aligned_zeros((2, 4 * self.all_packed.shape[1]), np.float32)
         self.slot_totals = np.zeros(len(self.r))
-        self.per_weight = 1 / problem.slot_weights[problem.slots].astype(float)
+        self.per_weight = 1 / problem.weight_unit / problem.slot_weights[problem.slots].astype(float)
         self.solution = np.zeros(self.n_fixed)
         self.location_squares = design.power(2).T @ problem.weights
         self.set_thresholds()
@@ -224,7 +226,7 @@ cdef class Chain:
         cdef double pi = self.parameters[PI], residual = self.parameters[RESIDUAL]
         cdef double ratio = residual / self.parameters[SNP], per_residual = 0.5 / residual
         cdef double prior_odds = (1 - pi) / pi if pi > 0 else 0
-        cdef double old, new, right, shrink, odds, chance, uniform
+        cdef double old, new, right, shrink, evidence, uniform, base = 0, chance = 1, needed = 0
         cdef int64_t visit, snp, later, code
         cdef bint has_effect = True
         cdef Pass step
@@ -241,16 +243,21 @@ cdef class Chain:
             __builtin_prefetch(&self.diagonal[later])
             old, new = self.effects[snp], 0
             shrink = 1 / (self.diagonal[snp] + ratio)
+            if pi > 0:
+                # The odds of inclusion are base * exp(evidence). What evidence it takes is worked
+                # out first, where the processor can overlap it with the pass.
+                base, chance = prior_odds * sqrt(ratio * shrink), (self.thresholds[snp] + 1) / 256.0
+                uniform = 1 - self.rng.next_double(self.rng.state)
+                needed = log(chance / (base * uniform) if old != 0 else chance * uniform / base)
             right = run_pass(self.path, &step) + self.diagonal[snp] * old
             step.changed = NULL
             if pi > 0:
-                odds = prior_odds * sqrt(ratio * shrink)
-                odds *= exp(min(right * right * shrink * per_residual, 500.0))
-                chance = (self.thresholds[snp] + 1) / 256.0
-                uniform = self.rng.next_double(self.rng.state)
-                has_effect = uniform * odds >= chance if old != 0 else uniform * chance < odds
+                evidence = right * right * shrink * per_residual
+                has_effect = evidence > needed
                 if adapting:
-                    self.seen_inclusion[snp] += odds / (1 + odds) / (1 if old != 0 else chance)
+                    self.seen_inclusion[snp] += (
+                        base / (base + exp(-evidence)) / (1 if old != 0 else chance)
+                    )
             if has_effect:
                 new = right * shrink + sqrt(residual * shrink) * random_standard_normal(self.rng)
                 self.included[self.n_included] = <int32_t> snp
@@ -260,7 +267,7 @@ cdef class Chain:
                 self.gates[snp] = 255 if new != 0 else self.thresholds[snp]
                 step.changed = step.row
                 for code in range(4):
-                    step.change[code] = <float> ((old - new) * step.value[code])
+                    step.change[code] = <float> ((old - new) * self.weight_unit * step.value[code])
         if step.changed:
             step.row = NULL
             run_pass(self.path, &step)

@@ -15,7 +15,8 @@
    value[code of row] * r. Either half is left out where its row is NULL. */
 typedef struct {
     const uint8_t *changed, *row, *upcoming;
-    const float *value, *weight;
+    const float *value;
+    const uint16_t *weight; /* half precision: floats would push the residuals out of the cache */
     float change[4];
     float *r;
     int64_t lines;
@@ -35,6 +36,11 @@ static inline float sum_lanes(float *lane) {
 
 #define SUM_OF_EIGHT(s, i) \
     (((s[0] i + s[1] i) + (s[2] i + s[3] i)) + ((s[4] i + s[5] i) + (s[6] i + s[7] i)))
+
+ALWAYS_INLINE float widen(uint16_t half) {
+    union { uint32_t bits; float value; } shifted = {(uint32_t)half << 13};
+    return shifted.value * 0x1p112f;
+}
 
 /* Written without a table look-up, which compilers cannot turn into vector code. */
 ALWAYS_INLINE float pick(uint32_t codes, float a, float b, float c, float d) {
@@ -57,8 +63,8 @@ ALWAYS_INLINE float pass_body_portable(const Pass *p, int update, int weighted, 
                 if (update) {
                     uint32_t codes = ((const uint32_t *)p->changed)[16 * line + i] >> 2 * k;
                     float step = pick(codes, c0, c1, c2, c3);
-                    r[i] = weighted ? fused(step, p->weight[256 * line + 16 * k + i], r[i])
-                                    : r[i] + step;
+                    if (weighted) r[i] = fused(step, widen(p->weight[256 * line + 16 * k + i]), r[i]);
+                    else r[i] += step;
                 }
                 if (dot) {
                     uint32_t codes = ((const uint32_t *)p->row)[16 * line + i] >> 2 * k;
@@ -83,7 +89,7 @@ TARGET_AVX2 ALWAYS_INLINE float pass_body_avx2(const Pass *p, int update, int we
     const __m256 value = dot ? _mm256_broadcast_ps((const __m128 *)p->value) : change;
     const __m256i *changed = (const __m256i *)p->changed, *row = (const __m256i *)p->row;
     const uint8_t *upcoming = p->upcoming;
-    const float *weight = p->weight;
+    const uint16_t *weight = p->weight;
     float *residuals = p->r;
     __m256 sum[8][2] = {0};
     for (int64_t line = 0, lines = p->lines; line < lines; line++) {
@@ -98,7 +104,8 @@ TARGET_AVX2 ALWAYS_INLINE float pass_body_avx2(const Pass *p, int update, int we
                 __m256 r = _mm256_load_ps(residuals + slot);
                 if (update) {
                     __m256 step = _mm256_permutevar_ps(change, _mm256_srli_epi32(old, 2 * k));
-                    if (weighted) r = _mm256_fmadd_ps(step, _mm256_load_ps(weight + slot), r);
+                    const __m128i *halves = (const __m128i *)weight + slot / 8;
+                    if (weighted) r = _mm256_fmadd_ps(step, _mm256_cvtph_ps(*halves), r);
                     else r += step;
                     _mm256_store_ps(residuals + slot, r);
                 }
@@ -126,7 +133,7 @@ TARGET_AVX512 ALWAYS_INLINE float pass_body_avx512(const Pass *p, int update, in
     two_tables(dot ? p->value : p->change, value);
     const __m512i *changed = (const __m512i *)p->changed, *row = (const __m512i *)p->row;
     const uint8_t *upcoming = p->upcoming;
-    const float *weight = p->weight;
+    const uint16_t *weight = p->weight;
     float *residuals = p->r;
     for (int64_t line = 0, lines = p->lines; line < lines; line++) {
         __builtin_prefetch(upcoming + 64 * line, 0, 2);
@@ -139,7 +146,8 @@ TARGET_AVX512 ALWAYS_INLINE float pass_body_avx512(const Pass *p, int update, in
             if (update) {
                 __m512 step = _mm512_permutexvar_ps(_mm512_srli_epi32(old, k / 2 * 4),
                                                     change[k % 2]);
-                if (weighted) r = _mm512_fmadd_ps(step, _mm512_load_ps(weight + slot), r);
+                const __m256i *halves = (const __m256i *)weight + slot / 16;
+                if (weighted) r = _mm512_fmadd_ps(step, _mm512_cvtph_ps(*halves), r);
                 else r += step;
                 _mm512_store_ps(residuals + slot, r);
             }

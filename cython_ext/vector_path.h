@@ -11,8 +11,8 @@ enum { PATH_PORTABLE = 0, PATH_AVX2 = 1, PATH_AVX512 = 2 };
 #if defined(__x86_64__)
 #include <immintrin.h>
 #define HAVE_X86 1
-#define TARGET_AVX2 __attribute__((target("avx2,fma,popcnt")))
-#define TARGET_AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,popcnt")))
+#define TARGET_AVX2 __attribute__((target("avx2,fma,f16c,popcnt")))
+#define TARGET_AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,f16c,popcnt")))
 
 static inline int best_vector_path(void) {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return PATH_PORTABLE;

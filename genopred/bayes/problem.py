@@ -18,6 +18,7 @@ from genopred.model.records import Factor, Records
 # Chains share the panel, where animals without a record have weight 0. Below this share of
 # animals with records, a small copy of their genotypes saves more than it costs.
 COPY_BELOW_SHARE = 0.5
+WIDEST_WEIGHT_RATIO = 1e8
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Problem:
     weights: Floats
     slots: Ints  # each record's animal in `packed`
     panel_slots: Ints
-    slot_weights: Floats
+    slot_weights: Floats  # each animal's total, in half precision and in units of `weight_unit`
+    weight_unit: float
     weighted: bool
     diagonal: Floats  # z′Wz of each SNP
     design: FixedDesign
@@ -84,6 +86,18 @@ def _complete(priors: Priors, records: Records, residuals: Floats, n_fixed: int)
     )
 
 
+def _in_half_precision(totals: Floats) -> tuple[Floats, float]:
+    """Weights to within 0.05%, and their unit. No chain is long enough to tell the difference."""
+    largest, smallest = totals.max(), totals[totals > 0].min()
+    if largest > WIDEST_WEIGHT_RATIO * smallest:
+        raise InputError(
+            f"the weights run from {smallest:g} to {largest:g}, and bayesc takes a ratio of at most "
+            f"{WIDEST_WEIGHT_RATIO:g}; leave out the records with next to no weight"
+        )
+    unit = 2.0 ** (int(np.frexp(largest)[1]) - 15)
+    return (totals / unit).astype(np.float16), unit
+
+
 def make_problem(panel: Panel, records: Records, settings: Settings, priors: Priors) -> Problem:
     """`records` hold one trait, on the animals `panel.ids`."""
     records = _sorted_records(records, panel)
@@ -95,8 +109,11 @@ def make_problem(panel: Panel, records: Records, settings: Settings, priors: Pri
         coded = CodedGenotypes(panel.genotypes.take_animals(recorded), coded.values)
         animal = np.searchsorted(recorded, animal)
     totals = np.bincount(animal, weights, coded.genotypes.n_animals).astype(float)
-    slot_weights = aligned_zeros((4 * coded.genotypes.packed.shape[1],), np.float32)
-    slot_weights[slots_of(np.arange(len(totals)))] = totals
+    halves, unit = _in_half_precision(totals)
+    slot_weights = aligned_zeros((4 * coded.genotypes.packed.shape[1],), np.float16)
+    slot_weights[slots_of(np.arange(len(totals)))] = halves
+    exact, totals = totals, halves.astype(float) * unit
+    weights *= totals[animal] / exact[animal]
 
     design = fixed_design(records)
     weighted_design = design.matrix.T @ sparse.diags_array(weights)
@@ -114,6 +131,7 @@ def make_problem(panel: Panel, records: Records, settings: Settings, priors: Pri
         slots=slots_of(animal),
         panel_slots=slots_of(on_panel),
         slot_weights=slot_weights,
+        weight_unit=unit,
         weighted=bool((totals != 1).any()),
         diagonal=coded.squared().transposed_times(totals)[panel.snp_order].astype(np.float32),
         design=design,

@@ -16,7 +16,7 @@ class Settings:
     seed: int = 0
     # An excluded SNP is visited with probability
     # max(least_rate · (1 − π), rate_per_inclusion · its inclusion probability in burn-in).
-    least_rate: float = 4.0
+    least_rate: float = 2.0
     rate_per_inclusion: float = 4.0
 
     @property
