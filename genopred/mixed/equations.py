@@ -13,6 +13,8 @@ from genopred.linalg.sparse import Analysis, Factor, SelectedInverse
 from genopred.mixed.model import Model, Term, Variances
 from genopred.mixed.solver import Solver, System
 
+_NEARLY_SINGULAR = 300  # on the diagonal of G's inverse
+
 
 @dataclass(frozen=True)
 class _Block:
@@ -42,6 +44,8 @@ class Equations(Solver):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.precision = model.relationship.precision()
+        if self.precision.block.diagonal().max(initial=0) > _NEARLY_SINGULAR:
+            self.floor = 1e-4  # the two condition numbers multiply
         parts = [model.fixed, *(part for term in model.terms[:-1] for part in term.incidence)]
         self.design = sparse.hstack(parts, format="csr")
         self.blocks: list[_Block] = []

@@ -21,8 +21,8 @@ log = logging.getLogger(__name__)
 
 # Shares of the mean diagonal. The first is below the precision of the results; the others
 # cover a matrix that was stored in single precision or as text.
-_RIDGES = (0.0, 1e-8, 1e-6, 1e-4)
-_SMALLEST_PIVOT = 1e-9
+_RIDGES = (0.0, 1e-7, 1e-5)
+_SMALLEST_PIVOT = 1e-8
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ from genopred.mixed.variances import Parameters, Units, describe, starting_varia
 log = logging.getLogger(__name__)
 
 MAX_ITERATIONS = 100
-FLOOR = 1e-6  # of a covariance matrix's eigenvalues, as a share of the traits' variance
 
 # The share of the way to the boundary that a step must leave, by how many steps in a row have
 # pressed against it: an early step often overshoots.
@@ -69,8 +68,8 @@ class Convergence:
 class _Space:
     """The parameters in units of their traits' variances, where the floor is one number."""
 
-    def __init__(self, model: Model) -> None:
-        self.parameters, self.units = Parameters(model), Units.of(model)
+    def __init__(self, model: Model, floor: float) -> None:
+        self.parameters, self.units, self.floor = Parameters(model), Units.of(model), floor
         self.scale = self.parameters.vector([np.sqrt(np.outer(u, u)) for u in self.units.by_term])
         axes = np.eye(len(self.parameters))
         self.basis = np.array([block_diag(*self.parameters.matrices(axis)) for axis in axes])
@@ -79,7 +78,7 @@ class _Space:
         """The nearest position that is well clear of the floor."""
         position = self.parameters.vector(variances) / self.scale
         lifted = [
-            matrix + max(0, 2 * FLOOR - np.linalg.eigvalsh(matrix)[0]) * np.eye(len(matrix))
+            matrix + max(0, 1.5 * self.floor - np.linalg.eigvalsh(matrix)[0]) * np.eye(len(matrix))
             for matrix in self.parameters.matrices(position)
         ]
         return self.parameters.vector(lifted)
@@ -90,12 +89,12 @@ class _Space:
     def room(self, position: Floats, margin: float) -> Floats:
         """What a step may take away. A sliver is always left, to slide along the boundary."""
         values, vectors = np.linalg.eigh(np.tensordot(position, self.basis, 1))
-        spare = np.maximum((values - FLOOR) * (1 - margin), 1e-12 * max(1, values[-1]))
+        spare = np.maximum((values - self.floor) * (1 - margin), 1e-12 * max(1, values[-1]))
         return (vectors * spare) @ vectors.T
 
     def on_boundary(self, position: Floats) -> list[str]:
         matrices = zip(self.parameters.model.terms, self.parameters.matrices(position), strict=True)
-        return [term.name for term, m in matrices if np.linalg.eigvalsh(m)[0] < 10 * FLOOR]
+        return [term.name for term, m in matrices if np.linalg.eigvalsh(m)[0] < 2 * self.floor]
 
 
 def _confounded(hessian: Floats, parameters: Parameters) -> list[str]:
@@ -136,6 +135,10 @@ def _descend(
     )
 
 
+def _stalled(gains: list[float]) -> bool:
+    return len(gains) > 3 and _ROUNDING_LIMIT > gains[-1] and min(gains[-3:]) > 0.9 * gains[-4]
+
+
 def _summary(point: Point, parameters: Parameters) -> str:
     pairs = zip(parameters.keys, parameters.vector(point.variances), strict=True)
     return f"-2logL {point.deviance:.4f}; " + ", ".join(f"{k[0]} {v:.6g}" for k, v in pairs)
@@ -145,7 +148,7 @@ def estimate_variances(
     solver: Solver, start: Variances | None = None, max_iterations: int = MAX_ITERATIONS
 ) -> tuple[Point, Convergence]:
     """The REML optimum within the parameter space. Raises ConvergenceError if it is not found."""
-    space, name = _Space(solver.model), "+".join(solver.model.traits)
+    space, name = _Space(solver.model, solver.floor), "+".join(solver.model.traits)
     parameters, scale = space.parameters, space.scale
     position = space.place(
         solver.improve_start(start or starting_variances(solver.model, space.units))
@@ -154,7 +157,7 @@ def estimate_variances(
     deviances: list[float] = []
     secants: list[tuple[Floats, Floats]] = []
     previous: tuple[Floats, Floats] | None = None
-    pressed, last_gain = 0, np.inf
+    pressed, gains = 0, []
     for iteration in range(1, max_iterations + 1):
         parallel.check_cancelled()
         deviances.append(point.deviance)
@@ -171,14 +174,15 @@ def estimate_variances(
         hessian = _with_secants(information, secants)
         step, held = constrained_step(gradient, hessian, space.room(position, 0), space.basis)
         gain = -float(gradient @ step + step @ hessian @ step / 2)
-        if gain < solver.tolerance or _ROUNDING_LIMIT > gain > 0.9 * last_gain:
+        gains.append(gain)
+        if gain < solver.tolerance or _stalled(gains):
             covariance = 2 * np.linalg.inv(_with_secants(information, [])) * np.outer(scale, scale)
             boundary = space.on_boundary(position + step)
             return point, Convergence(iteration, covariance, boundary, deviances)
         if margin := _MARGINS[min(pressed, len(_MARGINS) - 1)]:
             room = space.room(position, margin)
             step, held = constrained_step(gradient, hessian, room, space.basis)
-        state, last_gain = _summary(point, parameters), gain
+        state = _summary(point, parameters)
         del point  # its factor may be most of the memory
         point, taken = _descend(solver, space, position, step, deviances[-1])  # noqa: RUF059
         pressed = pressed + 1 if held and taken is step else 0

@@ -40,6 +40,8 @@ class Solver(ABC):
     # REML ends when a step promises to lower −2 log L by less: its square root is the distance
     # to the optimum, in standard errors.
     tolerance = 1e-10
+    # The least eigenvalue of a covariance matrix, as a share of the traits' variance.
+    floor = 1e-6
 
     def __init__(self, model: Model) -> None:
         self.model = model
