@@ -154,7 +154,8 @@ class TraitOptions(_DesignOptions):
 class DataOptions(_DesignOptions):
     genotyped: int | None = option(None, "Number of genotyped animals; by default all.", ge=0)
     genotyping: Strategy = option(
-        DataDesign.genotyping, "At random, the top of each generation on EBV, or the youngest."
+        DataDesign.genotyping,
+        "At random, the top of each generation on EBV, the youngest, or at random among sires.",
     )
     genotype_from: int = option(0, "First generation with genotypes; founders are 0.", ge=0)
     truncate_at: int | None = option(

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 Selection = Literal["blup", "phenotype"]
-Strategy = Literal["random", "top", "youngest"]
+Strategy = Literal["random", "top", "youngest", "sires"]
 Phenotyped = Literal["all", "females", "females-and-sires", "genotyped"]
 
 

@@ -34,6 +34,8 @@ def choose_genotyped(
     pool = np.flatnonzero(
         allowed & (design.genotype_from <= herd.generation) & (herd.generation <= last)
     )
+    if design.genotyping == "sires":
+        pool = pool[np.isin(pool, herd.pedigree().sire)]
     count = len(pool) if design.genotyped is None else design.genotyped
     if count > len(pool):
         raise InputError(
