@@ -16,38 +16,28 @@ enum { GROUP = 16, WORD = 2 * GROUP, STRIP = 2 * GROUP, SUMS_WIDTH = 512 + GROUP
 #ifdef HAVE_X86
 #define TARGET_POPCOUNT __attribute__((target("avx512f,avx512vpopcntdq")))
 
+/* Not __m512i, whose 64-bit lanes make GCC keep two copies of each running sum. */
+typedef int32_t Lanes __attribute__((vector_size(64), may_alias));
+#define LOGIC(a, b, c, table) \
+    (Lanes) _mm512_ternarylogic_epi32((__m512i)(a), (__m512i)(b), (__m512i)(c), table)
+#define COUNT(a) (Lanes) _mm512_popcnt_epi32((__m512i)(a))
+
 /* Adds 1 - xy for four animals (`rows`) by a strip of two groups, `gap` apart, to `sums`. */
 TARGET_POPCOUNT static void strip_avx512(const uint32_t *rows, const uint32_t *strip, int64_t gap,
                                          int64_t words, int32_t *sums) {
-    __m512i ones[4][2] = {0}, twos[4][2] = {0};
-    for (int64_t w = 0; w < words; w++, rows += WORD, strip += WORD) {
-        __m512i zero[2], sign[2];
-        for (int g = 0; g < 2; g++) {
-            zero[g] = _mm512_load_si512(strip + g * gap);
-            sign[g] = _mm512_load_si512(strip + g * gap + GROUP);
-        }
-#pragma GCC unroll 4
-        for (int r = 0; r < 4; r++) {
-            __m512i own_zero = _mm512_set1_epi32(rows[r]);
-            __m512i own_sign = _mm512_set1_epi32(rows[r + GROUP]);
-#pragma GCC unroll 2
-            for (int g = 0; g < 2; g++) {
-                __m512i before = ones[r][g];
-                /* before ^ (own_zero | zero); then: where that changed, before, else the signs */
-                ones[r][g] = _mm512_ternarylogic_epi32(before, own_zero, zero[g], 0x1E);
-                __m512i carry = _mm512_ternarylogic_epi32(own_sign ^ sign[g], before, ones[r][g],
-                                                          0xD4);
-                twos[r][g] = _mm512_add_epi32(twos[r][g], _mm512_popcnt_epi32(carry));
-            }
-        }
-    }
+    Lanes ones[8] = {0}, twos[8] = {0};
+    for (int64_t w = 0; w < words; w++, rows += WORD, strip += WORD)
 #pragma GCC unroll 8
-    for (int k = 0; k < 8; k++) {
-        int32_t *sum = sums + k / 2 * SUMS_WIDTH + k % 2 * GROUP;
-        __m512i total = _mm512_add_epi32(_mm512_slli_epi32(twos[k / 2][k % 2], 1),
-                                         _mm512_popcnt_epi32(ones[k / 2][k % 2]));
-        _mm512_storeu_si512(sum, _mm512_add_epi32(total, _mm512_loadu_si512(sum)));
-    }
+        for (int k = 0; k < 8; k++) {
+            const Lanes *other = (const Lanes *)(strip + k % 2 * gap);
+            Lanes before = ones[k], differ = other[1] ^ (int32_t)rows[k / 2 + GROUP];
+            /* before ^ (either is zero); where that changed a bit, carry `before`, else `differ` */
+            ones[k] = LOGIC(before, other[0], _mm512_set1_epi32(rows[k / 2]), 0x1E);
+            twos[k] += COUNT(LOGIC(differ, before, ones[k], 0xD4));
+        }
+#pragma GCC unroll 8
+    for (int k = 0; k < 8; k++)
+        *(Lanes *)(sums + k / 2 * SUMS_WIDTH + k % 2 * GROUP) += 2 * twos[k] + COUNT(ones[k]);
 }
 
 TARGET_AVX2 ALWAYS_INLINE __m256i bits_in_bytes(__m256i bits) {

@@ -12,6 +12,7 @@ kernels = [
   'frontal',
   'ordering',
   'digits',
+  'clustering',
   'gram',
   'packed',
   'meiosis',

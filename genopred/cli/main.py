@@ -16,6 +16,8 @@ COMMANDS = {
     "simulate": "Simulate a herd: pedigree, genotypes, records and true breeding values.",
     "adjust": "Turn records into deviations from their contemporary groups.",
     "deregress": "Turn EBVs or EPDs into deregressed proofs with weights.",
+    "makeA": "Check a pedigree; compute inbreeding, A and its sparse inverse.",
+    "makeG": "Compute the genomic relationship matrix G, and compare it with the pedigree.",
     "cluster": "Assign animals to cross-validation folds.",
     "bayesc": "Fit Bayes C, Bayes C-pi or SNP-BLUP by MCMC.",
     "blup": "Fit an animal model with the pedigree, by REML or with given variances.",

@@ -92,8 +92,10 @@ def parse_time(text: str, order: DateOrder) -> Period | None:
 
 
 def read_times(table: Table, column: Column, order: DateOrder | None = None) -> list[Times]:
-    """Every reading that fits the whole column: more than one only if, as in 03/04/2015, no date
-    shows which part is the day. The year is the same in all of them unless it has two digits."""
+    """A reading for each order of day, month and year that fits the whole column.
+
+    They differ only if, as with 03/04/2015, no date shows which part is which.
+    """
     codes, spellings = table.classes(column)
     orders: Iterable[DateOrder] = [order] if order else ["dmy", "mdy", "ymd"]
     readings: list[Times] = []
@@ -107,8 +109,7 @@ def read_times(table: Table, column: Column, order: DateOrder | None = None) -> 
         if (bounds[:, 0] >= _YEARS.start).any():  # among years, 0 and -99 mean unknown
             bounds[bounds[:, 0] <= 0] = np.nan
         start, end = bounds[codes].T
-        if not any(np.array_equal(start, other.start, equal_nan=True) for other in readings):
-            readings.append(Times(start, end, each))
+        readings.append(Times(start, end, each))
     if not readings:
         row = int(np.isin(codes, min(failures, key=len)).argmax())
         raise table.error(

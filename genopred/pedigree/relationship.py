@@ -74,15 +74,15 @@ class Submatrix:
         _multiply_in_place(self._pedigree, self._variances, spread.reshape(len(spread), -1))
         return spread[self._animals]
 
-    def rows(self, rows: slice) -> Floats:
-        wanted = self._animals[rows]
-        out = np.empty((len(wanted), len(self)))
+    def rows(self, rows: slice, columns: slice = slice(None)) -> Floats:
+        wanted, others = self._animals[rows], self._animals[columns]
+        out = np.empty((len(wanted), len(others)))
 
         def fill(part: slice) -> None:
             x = np.zeros((len(self._pedigree), part.stop - part.start))
             x[wanted[part], np.arange(x.shape[1])] = 1
             _multiply_in_place(self._pedigree, self._variances, x)
-            out[part] = x.take(self._animals, axis=0).T
+            out[part] = x.take(others, axis=0).T
 
         parallel.side_by_side(fill, parallel.blocks(len(wanted), _COLUMNS_AT_ONCE))
         return out

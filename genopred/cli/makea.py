@@ -1,0 +1,68 @@
+"""genopred makeA"""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from genopred.arrays import Ints
+from genopred.cli.matrix_output import MatrixOutput
+from genopred.cli.options import REQUIRED, option
+from genopred.cli.pedigree_input import PEDIGREE_HELP, PedigreeOptions
+from genopred.cli.run import Run
+from genopred.files.join import read_ids
+from genopred.files.pedigree_writer import inverse_columns, pedigree_columns
+from genopred.pedigree.pedigree import Pedigree
+from genopred.pedigree.relationship import Submatrix
+
+
+class Parameters(MatrixOutput, PedigreeOptions):
+    pedigree: Path = option(REQUIRED, PEDIGREE_HELP)
+    ids: Path | None = option(
+        None, "Write dense A for these animals, in this order: a table, a .fam or a .ids file."
+    )
+    dense: bool = option(False, "Write dense A for all animals.")
+    inverse: bool = option(False, "Write the sparse inverse of A for the whole pedigree.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.ids and self.dense:
+            raise ValueError("--dense is for all animals and --ids for some: give one of them")
+        if self.given("format") and not (self.ids or self.dense):
+            raise ValueError("--format is that of dense A: give --ids or --dense too")
+        return self
+
+
+def _read(parameters: Parameters, run: Run) -> tuple[Pedigree, Ints | None]:
+    """The pedigree, and the animals of dense A."""
+    file = parameters.read_pedigree(parameters.pedigree, run)
+    if parameters.ids:
+        file, animals = parameters.pedigree_for(file, read_ids(parameters.ids), parameters.ids, run)
+        return file.pedigree, animals
+    file, _ = parameters.within_depth(file, np.flatnonzero(~file.pedigree.is_parent), run)
+    return file.pedigree, np.arange(len(file.pedigree)) if parameters.dense else None
+
+
+def execute(parameters: Parameters, run: Run) -> None:
+    pedigree, animals = _read(parameters, run)
+    if not run.to_stdout:
+        run.outputs.claim("pedigree.tsv")
+    if animals is not None and not run.to_stdout:
+        a = Submatrix(pedigree, animals)
+        parameters.write_panels(run, pedigree.ids[animals], lambda r: a.rows(r, slice(r.stop)))
+        run.summary["matrix_animals"] = len(animals)
+    inbreeding = pedigree.inbreeding
+    run.table("pedigree.tsv", pedigree_columns(pedigree, inbreeding), main=True)
+    run.summary |= {
+        "founders": int(pedigree.is_founder.sum()),
+        "generations": int(pedigree.generations.max()),
+        "inbred_animals": int((inbreeding > 0).sum()),
+        "mean_inbreeding": float(inbreeding.mean()),
+        "max_inbreeding": float(inbreeding.max()),
+    }
+    if parameters.inverse and not run.to_stdout:
+        from genopred.pedigree.inverse import a_inverse  # scipy.sparse is slow to import
+
+        run.table("ainv.tsv", inverse_columns(pedigree.ids, a_inverse(pedigree)))
+        run.summary["log_determinant"] = float(np.log(pedigree.mendelian_variances).sum())

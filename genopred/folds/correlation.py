@@ -1,0 +1,87 @@
+"""A relationship matrix scaled to correlations, c = a / sqrt(aii·ajj), without a second copy."""
+
+from functools import cached_property
+
+import numpy as np
+
+from genopred import parallel
+from genopred.arrays import Floats, Ints, Labels
+from genopred.errors import InputError, some
+from genopred.machine import require_memory
+
+ROWS_IN_CACHE = 8
+
+_ROWS_FOR_BLAS = 768
+_GRID = 2.0**16  # squares of correlations on this grid add up exactly, in any order
+
+
+def name_order(ids: Labels) -> Ints:
+    return np.argsort(ids.astype(str), kind="stable")
+
+
+class Correlations:
+    def __init__(self, ids: Labels, matrix: Floats) -> None:
+        if (flat := matrix.diagonal() <= 0).any():
+            raise InputError(
+                f"{some(ids[flat])}: a relationship of 0 with itself gives no distance to the "
+                "others; leave it out with --ids"
+            )
+        self.ids, self.matrix = ids, matrix
+        self.scales = 1 / np.sqrt(matrix.diagonal())
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def rows(self, rows: slice | Ints) -> Floats:
+        return self.matrix[rows] * np.outer(self.scales[rows], self.scales)
+
+    def times(self, vectors: Floats) -> Floats:
+        """vectors · C, for vectors in rows."""
+        return (vectors * self.scales) @ self.matrix * self.scales
+
+    @cached_property
+    def _squares(self) -> Floats:
+        """Each row's sum of squares: as it is, and on the grid."""
+
+        def measure(share: slice) -> Floats:
+            parts = []
+            for start in range(share.start, share.stop, ROWS_IN_CACHE):
+                rows = self.rows(slice(start, min(start + ROWS_IN_CACHE, share.stop)))
+                plain = np.vecdot(rows, rows)
+                rows *= _GRID
+                parts.append([plain, np.vecdot(np.rint(rows, out=rows), rows)])
+            return np.hstack(parts)
+
+        shares = parallel.blocks(len(self), _ROWS_FOR_BLAS)
+        return np.hstack(parallel.side_by_side(measure, shares, uses_blas=True))
+
+    @property
+    def sum_of_squares(self) -> float:
+        return float(self._squares[0].sum())
+
+    @cached_property
+    def order(self) -> Ints:
+        """The animals in an order that follows from their relationships, not from rows or names.
+
+        Random choices are made in this order. Names decide only between animals that look alike.
+        """
+        by_name = name_order(self.ids)
+        return by_name[np.argsort(self._squares[1][by_name], kind="stable")]
+
+    def gram(self) -> Floats:
+        """Inner products of the rows of C about their mean, with the animals in `order`."""
+        from genopred.linalg import dense  # only k-means pays for the import of scipy.linalg
+
+        count = len(self)
+        require_memory(16 * count**2, f"k-means on {count:,} animals", "choose fewer with --ids")
+        gram, factor = np.zeros((count, count)), np.empty((min(count, _ROWS_FOR_BLAS), count))
+        for block in parallel.blocks(count, _ROWS_FOR_BLAS):
+            animals = self.order[block]
+
+            def fill(part: slice, animals: Ints = animals) -> None:
+                factor[part] = self.rows(animals[part]).take(self.order, axis=1)
+                factor[part] -= factor[part].mean(axis=1, keepdims=True)
+
+            parallel.side_by_side(fill, parallel.blocks(len(animals), 4 * ROWS_IN_CACHE))
+            dense.add_square(gram, factor[: len(animals)].T)
+        return dense.mirror(gram)
