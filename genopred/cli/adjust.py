@@ -1,6 +1,7 @@
 """genopred adjust"""
 
 import logging
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from genopred.cli.model_input import RecordOptions
 from genopred.cli.options import option
 from genopred.cli.run import Run
 from genopred.errors import InputError
+from genopred.files.join import join, read_ids
 from genopred.files.records import read_factor, table_records
 from genopred.model.records import Factor, Records
 
@@ -21,6 +23,7 @@ class Parameters(RecordOptions):
         [], "The columns whose combination is the contemporary group, such as herd,year,season."
     )
     min_group_size: int = option(5, "Drop groups with fewer records of the trait.", ge=2)
+    ids: Path | None = option(None, "Use only these animals' records: a table, .fam or .ids file.")
 
 
 def _adjusted(records: Records, trait: str, group: Factor | None, least: int, run: Run) -> Floats:
@@ -50,6 +53,9 @@ def execute(parameters: Parameters, run: Run) -> None:
         raise InputError("nothing to adjust for: give --group, --fixed or --covariates")
     columns = parameters.record_columns()
     table = columns.read(parameters.phenotypes, *parameters.group)
+    if parameters.ids:
+        own = table.ids(parameters.id_column)
+        table = table.take(join(own, read_ids(parameters.ids), table.path, parameters.ids) >= 0)
     records, dropped = table_records(table, columns)
     run.drop(dropped)
     group = read_factor(table, ":".join(parameters.group)) if parameters.group else None
@@ -59,10 +65,5 @@ def execute(parameters: Parameters, run: Run) -> None:
     }
     kept = ~np.isnan(list(adjusted.values())).all(axis=0)
     written = {"id": records.ids[records.animal], **adjusted}
-    id_column = table.position(parameters.id_column or table.first_column())
-    taken = {name.casefold() for name in written}
-    for position in range(table.first_column(), len(table.names)):
-        name = table.names[position]
-        if name and position != id_column and name.casefold() not in taken:
-            written[name] = table.text_or_none(position)
+    written |= table.other_columns(parameters.id_column, written)
     run.table("adjusted.tsv", {name: cells[kept] for name, cells in written.items()}, main=True)

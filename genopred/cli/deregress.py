@@ -16,7 +16,9 @@ from genopred.deregression.garrick import garrick
 from genopred.deregression.jairath import daughters_weight, jairath
 from genopred.deregression.proofs import Accuracy, Proofs, as_reliability
 from genopred.errors import ConvergenceError, InputError, some
+from genopred.files.join import join
 from genopred.files.proofs import ProofColumns, Published, read_published
+from genopred.files.tables import read_table
 from genopred.pedigree.pedigree import Pedigree
 
 log = logging.getLogger(__name__)
@@ -55,6 +57,10 @@ class Parameters(PedigreeOptions):
     trait: list[str] = option(
         [], "The traits to take from a file with a 'trait' column, or names for --ebv-column."
     )
+    data: Path | None = option(
+        None, "A table whose columns, such as birth year, are copied from each animal's first row."
+    )
+    data_id_column: str | None = option(None, "The IDs in --data; by default the first column.")
     contributions: Effort = option(
         "auto",
         "For jairath on reliabilities: reproduce them in the exact equations, or family by "
@@ -171,4 +177,12 @@ def execute(parameters: Parameters, run: Run) -> None:
         for name, values in proofs.columns().items():
             suffix = f"_{published.trait}" if len(traits) > 1 else ""
             columns[name + suffix] = np.where(proven, values[rows], np.nan)
+    if parameters.data:
+        table, id_column = (
+            read_table(parameters.data, (), parameters.missing),
+            parameters.data_id_column,
+        )
+        found = join(columns["id"], table.ids(id_column), parameters.ebv, parameters.data)
+        for name, cells in table.other_columns(id_column, columns).items():
+            columns[name] = np.where(found >= 0, cells[found], None)
     run.table("debv.tsv", {name: cells[kept] for name, cells in columns.items()}, main=True)

@@ -60,7 +60,7 @@ def _cell(estimate: Estimate | None) -> str:
     return f"{estimate.value:.3f}" + (f" ({estimate.se:.3f})" if np.isfinite(estimate.se) else "")
 
 
-def show(means: Sequence[Result]) -> None:
+def show(means: Sequence[Result], units: str = "folds") -> None:
     """A row for each series and method: the mean over its folds (standard error)."""
     labels = ["trait", "scheme", *used_labels(means)]
     if any(mean.series.response != mean.series.trait for mean in means):
@@ -78,4 +78,4 @@ def show(means: Sequence[Result]) -> None:
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     if len(found) > _MOST_ROWS_SHOWN:
         lines.append(f"and {len(found) - _MOST_ROWS_SHOWN:,} more rows")
-    log.info("\n".join(["mean over folds (standard error):", *lines]))
+    log.info("\n".join([f"mean over {units} (standard error):", *lines]))

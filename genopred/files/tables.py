@@ -158,6 +158,18 @@ class Table:
     def text_or_none(self, column: Column) -> Labels:
         return self._present(column).to_numpy(zero_copy_only=False)
 
+    def other_columns(self, id_column: Column | None, taken: Iterable[str]) -> dict[str, Labels]:
+        """To carry into an output: all columns but the IDs and those whose names are `taken`."""
+        skipped, ids = (
+            {"", *map(str.casefold, taken)},
+            self.position(id_column or self.first_column()),
+        )
+        return {
+            self.names[position]: self.text_or_none(position)
+            for position in range(self.first_column(), len(self.names))
+            if position != ids and self.names[position].casefold() not in skipped
+        }
+
     def _id_cells(self, column: Column) -> pa.Array:
         cells = self._present(column)
         self._refuse(
