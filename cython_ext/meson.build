@@ -14,6 +14,7 @@ kernels = [
   'digits',
   'clustering',
   'gram',
+  'calls',
   'packed',
   'meiosis',
   'pedigree',

@@ -1,28 +1,84 @@
 """The options and the reading that every command with `--genotypes` shares."""
 
 import logging
+import re
+from itertools import cycle
 from pathlib import Path
+
+from pydantic import field_validator
 
 from genopred.cli.options import Common, option
 from genopred.cli.run import Run
-from genopred.files.genotypes.formats import read_genotypes
+from genopred.errors import InputError
+from genopred.files.genotypes.formats import read_panel
+from genopred.files.genotypes.panel import Format, Fractions, Panel, ReadOptions
 from genopred.genotypes.filters import Filters, apply_filters
 from genopred.genotypes.packed import Genotypes
 from genopred.genotypes.vector import path_name
 
 log = logging.getLogger(__name__)
 
-GENOTYPES_HELP = "Genotypes: a PLINK .bed file, or its prefix."
+GENOTYPES_HELP = (
+    "Genotypes: PLINK (bed, ped, raw or pgen), VCF, BLUPF90, GenSel, a table of 0/1/2 "
+    "or an Illumina FinalReport."
+)
+
+_RECODING = re.compile(r"(-?\d\d?) *= *([012]|NA)", re.IGNORECASE)
 
 
 class GenotypeFormat(Common):
     """How to read `--genotypes`, which each command declares as required or not."""
 
-    def read_genotypes(self, path: Path, run: Run) -> Genotypes:
-        genotypes = read_genotypes(path)
-        log.info(f"{path}: {genotypes.n_animals:,} animals, {genotypes.n_snps:,} SNPs")
+    genotype_format: Format = option(
+        "auto", "The format of --genotypes; auto tells it from the name and the first lines."
+    )
+    map: list[Path] = option(
+        [],
+        "Names and positions of the SNPs, for genotype formats that lack them. "
+        "Where there are several genotype files: one map for all, or one for each.",
+    )
+    recode: list[str] = option(
+        [], "What other numbers in a text file of genotypes stand for, as in 3=NA,4=NA or 3=1,4=1."
+    )
+    fractional_dosages: Fractions = option(
+        "refuse", "What to do with a dosage other than 0, 1 or 2."
+    )
+    gencall: float = option(
+        0.0, "In a FinalReport, a call with a lower GenCall score is missing.", ge=0, le=1
+    )
+
+    @field_validator("recode")
+    @classmethod
+    def _check_recodings(cls, recodings: list[str]) -> list[str]:
+        if not all(_RECODING.fullmatch(recoding) for recoding in recodings):
+            raise ValueError("write CODE=0, CODE=1, CODE=2 or CODE=NA, as in 3=NA,4=NA")
+        return recodings
+
+    def read_panels(self, paths: list[Path], run: Run, *, mean_scores: bool = False) -> list[Panel]:
+        if len(self.map) not in (0, 1, len(paths)):
+            raise InputError(f"--map lists {len(self.map)} files for {len(paths)} of --genotypes")
+        pairs = (recoding.upper().replace("NA", "-1").split("=") for recoding in self.recode)
+        recode = {int(code): int(count) for code, count in pairs}
+        panels = []
+        for path, map_path in zip(paths, cycle(self.map or [None]), strict=False):
+            options = ReadOptions(
+                self.genotype_format,
+                map_path,
+                recode,
+                self.fractional_dosages,
+                self.gencall,
+                mean_scores,
+            )
+            panels.append(panel := read_panel(path, options))
+            log.info(
+                f"{path}: {panel.genotypes.n_animals:,} animals, {panel.genotypes.n_snps:,} SNPs"
+            )
+            run.drop(panel.dropped)
         run.summary["vector_path"] = path_name()
-        return genotypes
+        return panels
+
+    def read_genotypes(self, path: Path, run: Run) -> Genotypes:
+        return self.read_panels([path], run)[0].genotypes
 
 
 class GenotypeFilters(GenotypeFormat):

@@ -16,6 +16,7 @@ from genopred.errors import InputError
 
 STDIN = Path("-")
 _GZIP_MAGIC = b"\x1f\x8b"
+_NOT_TEXT = "not UTF-8 text; save the file as UTF-8 (in a spreadsheet: 'CSV UTF-8')"
 
 _checksums: dict[Path, Future[str]] = {}
 
@@ -73,6 +74,16 @@ def open_input(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
 
 
+def refuse_binary(path: Path, data: bytes) -> None:
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(
+            f"{path}: this is a spreadsheet workbook or a zip archive, not text; "
+            "save the sheet as 'CSV UTF-8', or unpack the archive"
+        )
+    if b"\0" in data:
+        raise InputError(f"{path}: {_NOT_TEXT}")
+
+
 def read_text(path: Path) -> str:
     """The whole file as text, with `\\n` ending each line."""
     with open_input(path) as file:
@@ -80,16 +91,9 @@ def read_text(path: Path) -> str:
     if not path.is_file():
         _checksums[path] = Future()
         _checksums[path].set_result(f"sha256:{hashlib.sha256(data).hexdigest()}")
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(
-            f"{path}: this is a spreadsheet workbook or a zip archive, not text; "
-            "save the sheet as 'CSV UTF-8', or unpack the archive"
-        )
-    remedy = "not UTF-8 text; save the file as UTF-8 (in a spreadsheet: 'CSV UTF-8')"
-    if b"\0" in data:
-        raise InputError(f"{path}: {remedy}")
+    refuse_binary(path, data)
     try:
         return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: {remedy}") from error
+        raise InputError(f"{path}, line {line}: {_NOT_TEXT}") from error

@@ -296,6 +296,12 @@ def first_repeat(values: Labels) -> tuple[int, int] | None:
     return (int(first[again[0]]), int(again[0])) if len(again) else None
 
 
+def check_ids(path: Path, ids: Sequence[str], lines: Sequence[int]) -> Labels:
+    """IDs from another kind of file, held to the rules for a table's column of unique IDs."""
+    cells = [pa.array(ids, pa.string())]
+    return Table(path, ["ID"], True, np.array(lines), cells, MISSING_TOKENS, "").unique_ids(0)
+
+
 def _single_separators(body: str) -> tuple[bytes, str]:
     """Whitespace-separated text with exactly one separator between cells, and that separator."""
     padding = ("  ", "\t\t", " \n", "\n ", "\t\n", "\n\t")
@@ -391,7 +397,18 @@ def read_table(
     header: bool | None = None,
 ) -> Table:
     """Read a table however it was saved. `names`, the columns expected, help to find its header."""
-    text = read_text(path)
+    return parse_table(path, read_text(path), names, missing, separator=separator, header=header)
+
+
+def parse_table(
+    path: Path,
+    text: str,
+    names: Collection[str] = (),
+    missing: Collection[str] = (),
+    *,
+    separator: str | None = None,
+    header: bool | None = None,
+) -> Table:
     layout = find_layout(text, names, separator, header)
     if layout is None:
         raise InputError(f"{path}: the file is empty")

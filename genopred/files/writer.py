@@ -70,7 +70,7 @@ def _cells(column: Any) -> pa.Array | pa.Scalar:
     return _quoted(pa.array(column, from_pandas=True))
 
 
-def _lines(columns: Columns) -> Iterator[pa.Buffer]:
+def _lines(columns: Columns, separator: str) -> Iterator[pa.Buffer]:
     cells = [_cells(column) for column in columns.values()]
 
     def format_rows(rows: slice) -> pa.Buffer:
@@ -78,7 +78,7 @@ def _lines(columns: Columns) -> Iterator[pa.Buffer]:
         if all(isinstance(c, pa.Scalar) for c in text):
             text[0] = pa.repeat(text[0], 1)
         lines = pc.binary_join_element_wise(
-            *text, "\t", null_handling="replace", null_replacement="NA"
+            *text, separator, null_handling="replace", null_replacement="NA"
         )
         lines = pc.binary_join_element_wise(lines, "", "\n")
         return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
@@ -88,13 +88,15 @@ def _lines(columns: Columns) -> Iterator[pa.Buffer]:
         yield from parallel.side_by_side(format_rows, blocks[batch])
 
 
-def write_rows(file: BinaryIO, columns: Columns, header: bool = True) -> None:
+def write_rows(
+    file: BinaryIO, columns: Columns, header: bool = True, separator: str = "\t"
+) -> None:
     if header:
-        file.write(("\t".join(_cells(list(columns)).to_pylist()) + "\n").encode())
-    for lines in _lines(columns):
+        file.write((separator.join(_cells(list(columns)).to_pylist()) + "\n").encode())
+    for lines in _lines(columns, separator):
         file.write(lines)
 
 
-def write_table(path: Path, columns: Columns, header: bool = True) -> None:
+def write_table(path: Path, columns: Columns, header: bool = True, separator: str = "\t") -> None:
     with path.open("wb") as file:
-        write_rows(file, columns, header)
+        write_rows(file, columns, header, separator)

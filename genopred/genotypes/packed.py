@@ -63,6 +63,14 @@ def mark_padding(packed: Bytes, n_animals: int) -> None:
     packed[:, whole + bool(spare) :] = ALL_MISSING
 
 
+def swap_homozygotes(packed: Bytes, snps: Mask) -> None:
+    """Count the other allele of these SNPs, in place."""
+    rows = np.flatnonzero(snps)
+    for block in parallel.blocks(len(rows), _BYTES_PER_BLOCK // 16 // packed.shape[1]):
+        codes = packed[rows[block]]
+        packed[rows[block]] = codes ^ (~(codes ^ codes >> 1) & ALL_MISSING) * 3
+
+
 @dataclass(frozen=True)
 class Genotypes:
     """A row of `packed` for each SNP, padded with missing calls to whole cache lines."""

@@ -1,16 +1,18 @@
 """PLINK's .bed, with its .bim and .fam."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from genopred.arrays import Labels
 from genopred.errors import InputError
+from genopred.files.genotypes.maps import plink_snps
+from genopred.files.genotypes.panel import PathFor
 from genopred.files.inputs import open_input
 from genopred.files.layout import WHITESPACE
 from genopred.files.tables import Table, read_table
 from genopred.files.writer import write_table
-from genopred.genotypes.packed import Genotypes, Snps, allocate, mark_padding
+from genopred.genotypes.packed import Genotypes, allocate, mark_padding
 
 _MAGIC = b"\x6c\x1b\x01"
 
@@ -22,15 +24,13 @@ def _read_columns(path: Path, count: int) -> Table:
     return table
 
 
-def read_bim(path: Path) -> Snps:
-    table = _read_columns(path, 6)
-    positions = table.complete_numbers(3).astype(np.int64)
-    return Snps(table.text(1), table.text(0), positions, table.text(4), table.text(5))
+def read_fam(path: Path) -> Labels:
+    return _read_columns(path, 6).unique_ids(1)
 
 
 def read_bed(path: Path) -> Genotypes:
-    ids = _read_columns(path.with_suffix(".fam"), 6).unique_ids(1)
-    snps = read_bim(path.with_suffix(".bim"))
+    ids = read_fam(path.with_suffix(".fam"))
+    snps = plink_snps(_read_columns(path.with_suffix(".bim"), 6))
     width = -(-len(ids) // 4)
     with open_input(path) as file:
         if (magic := file.read(3)) != _MAGIC:
@@ -53,12 +53,18 @@ def read_bed(path: Path) -> Genotypes:
     return genotypes
 
 
-def write_bed(path_for: Callable[[str], Path], genotypes: Genotypes) -> None:
-    """Write the three files; `path_for` gives the place of each from its suffix."""
-    snps, n_animals = genotypes.snps, genotypes.n_animals
-    for name in (*genotypes.ids, *snps.name):
+def refuse_spaces(genotypes: Genotypes, program: str) -> None:
+    for name in (*genotypes.ids, *genotypes.snps.name, *set(genotypes.snps.chrom)):
         if len(name.split()) != 1:
-            raise InputError(f"PLINK files cannot hold '{name}': a name there has no spaces")
+            raise InputError(
+                f"{program} files cannot hold '{name}': a name there has no spaces. "
+                "Rename it, or choose --format vcf or table"
+            )
+
+
+def write_bed(path_for: PathFor, genotypes: Genotypes) -> None:
+    refuse_spaces(genotypes, "PLINK")
+    snps, n_animals = genotypes.snps, genotypes.n_animals
     fam = [genotypes.ids, genotypes.ids, 0, 0, 0, -9]
     bim = [snps.chrom, snps.name, 0, snps.pos, snps.allele, snps.other_allele]
     for suffix, columns in (("fam", fam), ("bim", bim)):

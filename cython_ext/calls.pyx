@@ -1,0 +1,289 @@
+"""Genotype calls as text to 2-bit codes. Each parser fills `codes` with a byte for each call."""
+
+from libc.math cimport fabs, floor, pow
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
+
+cdef extern from * nogil:
+    void __builtin_prefetch(const void *)
+
+cdef enum:
+    TWO = 0
+    MISSING = 1
+    ONE = 2
+    NONE = 3
+    NO_CALL = 255  # in a table of codes: not a genotype
+    CELL = 64  # bytes: one SNP's calls for a stripe of 256 animals
+
+
+cdef inline uint8_t code_of_count(int count) noexcept nogil:
+    return (0b001011 >> 2 * count) & 3
+
+
+def parse_digits(const uint8_t[::1] text, int64_t start, const uint8_t[::1] code_of_byte,
+                 uint8_t[::1] codes):
+    """An unbroken string of calls. Returns whether each was a genotype."""
+    cdef const uint8_t *digits = &text[start]
+    cdef const uint8_t *table = &code_of_byte[0]
+    cdef uint8_t *out = &codes[0]
+    cdef uint8_t seen = 0
+    cdef int64_t i, count = codes.shape[0]
+    with nogil:
+        for i in range(count):
+            out[i] = table[digits[i]]
+        for i in range(count):
+            seen |= out[i]
+    return seen <= NONE
+
+
+cdef inline bint is_digit(uint8_t c) noexcept nogil:
+    return <uint8_t> (c - c'0') < 10
+
+
+cdef inline bint is_padding(uint8_t c, uint8_t separator) noexcept nogil:
+    """Skipped before a cell. A tab that separates cells is not: they may be empty."""
+    return c == c' ' or c == c'"' or (c == c'\t' and separator != c'\t')
+
+
+cdef inline bint is_missing_word(const uint8_t *word, int64_t length) noexcept nogil:
+    cdef uint64_t letters = 0
+    cdef int64_t i
+    for i in range(min(length, 8)):
+        letters = letters << 8 | word[i] | 0x20
+    # Nothing . - ? na nan n/a #n/a
+    return letters in (0, 0x2E, 0x2D, 0x3F, 0x6E61, 0x6E616E, 0x6E2F61, 0x236E2F61)
+
+
+cdef inline bint parse_decimal(const uint8_t *at, const uint8_t *end, double *value) noexcept nogil:
+    cdef double mantissa = 0, scale = 1, exponent = 0, sign = -1 if at[0] == c'-' else 1
+    cdef int64_t digits = 0
+    cdef bint fraction = False, inverse
+    at += at[0] == c'-' or at[0] == c'+'
+    while at < end and (is_digit(at[0]) or (not fraction and at[0] in b".,")):
+        if is_digit(at[0]):
+            mantissa = 10 * mantissa + (at[0] - c'0')
+            scale *= 10 if fraction else 1
+            digits += 1
+        else:
+            fraction = True
+        at += 1
+    if at + 2 < end and at[0] in b"eE" and at[1] in b"+-":
+        inverse = at[1] == c'-'
+        at += 2
+        while at < end and is_digit(at[0]):
+            exponent = 10 * exponent + (at[0] - c'0')
+            at += 1
+        scale *= pow(10, exponent if inverse else -exponent)
+    value[0] = sign * mantissa / scale
+    return at == end and digits > 0 and fabs(value[0]) < 127
+
+
+def parse_numbers(const uint8_t[::1] text, int64_t start, uint8_t separator,
+                  const uint8_t[::1] code_of_number, double unit, double zero, bint rounding,
+                  uint8_t[::1] codes, double[:, ::1] fractions):
+    """Separated numbers: `code_of_number[128 + value]`, else the dosage (value - zero) / unit.
+
+    A fractional dosage is rounded or set missing, and widens its column's range in `fractions`.
+    Returns the number of cells, the first that is no genotype, and the first fraction (or -1).
+    """
+    cdef const uint8_t *at = &text[0] + start
+    cdef const uint8_t *end = &text[0] + text.shape[0]
+    cdef const uint8_t *table = &code_of_number[128]
+    cdef const uint8_t *word
+    cdef const uint8_t *last
+    cdef uint8_t *out = &codes[0]
+    cdef int64_t count = 0, wanted = codes.shape[0], fault = -1, fraction = -1
+    cdef uint8_t code
+    cdef double value, dosage
+    with nogil:
+        while True:
+            while (count < wanted and at + 1 < end and at[1] == separator and is_digit(at[0])
+                   and table[at[0] - c'0'] != NO_CALL):
+                out[count] = table[at[0] - c'0']
+                count += 1
+                at += 2
+            while at < end and is_padding(at[0], separator):
+                at += 1
+            if at == end and (separator == c' ' or count >= wanted):
+                break
+            word = at
+            while at < end and at[0] != separator and at[0] != c'\t':
+                at += 1
+            last = at
+            while last > word and is_padding(last[-1], separator):
+                last -= 1
+            code = NO_CALL
+            if count >= wanted:
+                count += last > word
+            else:
+                if last > word and parse_decimal(word, last, &value):
+                    if fabs(value - floor(value + 0.5)) < 1e-9:
+                        code = table[<int> floor(value + 0.5)]
+                    dosage = (value - zero) / unit
+                    if code == NO_CALL and 0 <= dosage <= 2:
+                        code = code_of_count(<int> (dosage + 0.5)) if rounding else MISSING
+                        fractions[0, count] = min(fractions[0, count], dosage)
+                        fractions[1, count] = max(fractions[1, count], dosage)
+                        fraction = count if fraction < 0 else fraction
+                elif is_missing_word(word, last - word):
+                    code = MISSING
+                if code == NO_CALL and fault < 0:
+                    fault = count
+                out[count] = code
+                count += 1
+            if at == end:
+                break
+            at += 1
+    return count, fault, fraction
+
+
+cdef inline uint8_t code_of_pair(uint8_t a, uint8_t b, uint8_t *alleles) noexcept nogil:
+    """Copies of `alleles[1]`. The two alleles are noted as they appear; 0 is one not called."""
+    if a == 0 or b == 0:
+        return MISSING
+    if alleles[1] == 0:
+        alleles[0] = alleles[0] if alleles[0] else a
+        alleles[1] = a if a != alleles[0] else b if b != alleles[0] else 0
+    cdef int first = (a == alleles[0]) + (b == alleles[0])
+    cdef int second = (a == alleles[1]) + (b == alleles[1])
+    return code_of_count(second) if first + second == 2 else NO_CALL
+
+
+def gather_alleles(const uint8_t[::1] text, int64_t start, const uint8_t[::1] allele_of_byte,
+                   uint8_t[::1] letters):
+    """Translate the text into `letters`, which is as long, less the bytes marked NO_CALL."""
+    cdef int64_t i, count = 0, length = text.shape[0]
+    cdef const uint8_t *source = &text[0]
+    cdef const uint8_t *table = &allele_of_byte[0]
+    cdef uint8_t *out = &letters[0]
+    cdef uint8_t letter
+    with nogil:
+        for i in range(start, length):
+            letter = table[source[i]]
+            out[count] = letter
+            count += letter != NO_CALL
+    return count
+
+
+def code_pairs(const uint8_t[::1] letters, uint8_t[:, ::1] alleles, uint8_t[::1] codes):
+    """Two letters a call. `alleles` has a row for each call, or one for all.
+
+    Returns the first call with a third allele (or -1), and how many had only one allele.
+    """
+    cdef int64_t i, fault = -1, halves = 0, step = 2 * (alleles.shape[0] > 1)
+    cdef const uint8_t *pairs = &letters[0]
+    cdef uint8_t *known = &alleles[0, 0]
+    cdef uint8_t code
+    with nogil:
+        for i in range(codes.shape[0]):
+            codes[i] = code = code_of_pair(pairs[2 * i], pairs[2 * i + 1], known + step * i)
+            halves += (pairs[2 * i] == 0) != (pairs[2 * i + 1] == 0)
+            if code == NO_CALL:
+                fault = i
+                break
+    return fault, halves
+
+
+def scatter_pairs(const int32_t[::1] animals, const int32_t[::1] snps, const uint8_t[::1] first,
+                  const uint8_t[::1] second, uint8_t[:, ::1] alleles, uint8_t[:, :, ::1] stripes):
+    """Put calls that come in any order into stripes that start missing.
+
+    Returns the first call with a third allele, and the first whose place was taken (or -1).
+    """
+    cdef int64_t i, third = -1, taken = -1
+    cdef uint8_t code, shift
+    cdef uint8_t *place
+    with nogil:
+        for i in range(animals.shape[0]):
+            code = code_of_pair(first[i], second[i], &alleles[snps[i], 0])
+            place = &stripes[animals[i] >> 8, snps[i], (animals[i] >> 2) & (CELL - 1)]
+            shift = 2 * (animals[i] & 3)
+            if code == NO_CALL:
+                third = i
+                break
+            if (place[0] >> shift) & 3 != MISSING:
+                taken = i
+                break
+            place[0] ^= (code ^ MISSING) << shift
+    return third, taken
+
+
+cdef inline int vcf_allele(uint8_t c) noexcept nogil:
+    """0 or 1 copies of ALT; a missing allele outweighs both, and a fault outweighs that."""
+    return c - c'0' if <uint8_t> (c - c'0') < 2 else 4 if c == c'.' else 16
+
+
+def parse_vcf_calls(const uint8_t[::1] text, int64_t start, uint8_t[::1] codes):
+    """The GT that opens each cell. Returns the number of cells and the first faulty one (or -1)."""
+    cdef const uint8_t *at = &text[0] + start
+    cdef const uint8_t *end = &text[0] + text.shape[0]
+    cdef uint8_t *out = &codes[0]
+    cdef int64_t count = 0, wanted = codes.shape[0], fault = -1
+    cdef int copies
+    with nogil:
+        while at < end:
+            copies = vcf_allele(at[0])
+            if at + 2 < end and (at[1] == c'/' or at[1] == c'|'):
+                copies += vcf_allele(at[2])
+                at += 3
+            else:  # haploid
+                copies *= 2
+                at += 1
+            if at < end and at[0] != c'\t':
+                if at[0] != c':':
+                    copies = 16
+                while at < end and at[0] != c'\t':
+                    at += 1
+            if copies >= 16 and fault < 0:
+                fault = count
+            if count < wanted:
+                out[count] = code_of_count(copies) if copies <= 2 else MISSING
+            count += 1
+            at += 1
+    return count, fault
+
+
+def place_animal(const uint8_t[::1] codes, uint8_t[::1] quad, int place):
+    """Put an animal's codes in one of the four places of each byte, which held missing calls."""
+    cdef const uint8_t *source = &codes[0]
+    cdef uint8_t *target = &quad[0]
+    cdef uint8_t factor = 1 << 2 * place
+    cdef int64_t i, count = codes.shape[0]
+    with nogil:
+        for i in range(count):
+            target[i] ^= <uint8_t> ((source[i] ^ MISSING) * factor)
+
+
+def pack_codes(const uint8_t[::1] codes, uint8_t[::1] row):
+    """Four codes to a byte; `codes` is four times as long as `row`."""
+    cdef const uint8_t *c = &codes[0]
+    cdef uint8_t *out = &row[0]
+    cdef int64_t i, count = row.shape[0]
+    with nogil:
+        for i in range(count):
+            out[i] = c[4 * i] | c[4 * i + 1] << 2 | c[4 * i + 2] << 4 | c[4 * i + 3] << 6
+
+
+def transpose_cells(uint8_t[::1] cells, int64_t rows, int64_t columns):
+    """Transpose a matrix of 64-byte cells in its own memory, by following the cycles."""
+    cdef uint8_t[::1] moved = bytearray(rows * columns // 8 + 1)
+    cdef uint8_t held[CELL]
+    cdef int64_t first, target, source, ahead, step
+    with nogil:
+        for first in range(rows * columns):
+            if moved[first >> 3] >> (first & 7) & 1:
+                continue
+            memcpy(held, &cells[CELL * first], CELL)
+            target = ahead = first
+            for step in range(16):
+                ahead = ahead % rows * columns + ahead // rows
+            while True:
+                moved[target >> 3] |= 1 << (target & 7)
+                source = target % rows * columns + target // rows
+                if source == first:
+                    break
+                memcpy(&cells[CELL * target], &cells[CELL * source], CELL)
+                target = source
+                ahead = ahead % rows * columns + ahead // rows
+                __builtin_prefetch(&cells[CELL * ahead])
+            memcpy(&cells[CELL * target], held, CELL)

@@ -1,0 +1,71 @@
+"""genopred convert"""
+
+import shutil
+import sys
+from pathlib import Path
+from typing import Literal, cast, get_args
+
+from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFormat
+from genopred.cli.options import option
+from genopred.cli.run import Run
+from genopred.errors import InputError
+from genopred.files.genotypes.writers import WRITERS
+from genopred.files.matrices import RECORD, matrix_record, read_matrix
+from genopred.files.matrix_writer import MatrixFormat, write_matrix
+from genopred.files.parameters import format_yaml
+
+
+class Parameters(GenotypeFormat):
+    genotypes: Path | None = option(None, f"{GENOTYPES_HELP} No filter is applied.")
+    matrix: Path | None = option(None, "A matrix: its prefix, or any of its files.")
+    format: (
+        Literal["plink", "blupf90", "gensel", "table", "vcf", "vcf.gz", "npy", "gcta", "triplets"]
+        | None
+    ) = option(None, "What to write; by default plink for genotypes and npy for a matrix.")
+
+
+def _format(parameters: Parameters, source: str, formats: list[str]) -> str:
+    chosen = parameters.format or formats[0]
+    if chosen not in formats:
+        raise InputError(f"--format {chosen} does not suit {source}; choose {', '.join(formats)}")
+    return chosen
+
+
+def _convert_matrix(parameters: Parameters, path: Path, run: Run) -> None:
+    form = _format(parameters, "--matrix", list(get_args(MatrixFormat)))
+    ids, matrix = read_matrix(path)
+    record = matrix_record(path)
+    write_matrix(run.path, ids, matrix, cast(MatrixFormat, form), int(record.get("snps", 1)))
+    if record:
+        run.path(RECORD).write_text(format_yaml(record), "utf-8")
+    run.summary["animals"] = len(ids)
+
+
+def _convert_genotypes(parameters: Parameters, path: Path, run: Run) -> None:
+    write = WRITERS[_format(parameters, "--genotypes", list(WRITERS))]
+    genotypes = parameters.read_genotypes(path, run)
+    write(run.path, genotypes)
+    run.summary |= {"genotyped_animals": genotypes.n_animals, "snps": genotypes.n_snps}
+
+
+def _send_to_standard_output(run: Run) -> None:
+    (suffix,) = (suffix for suffix in run.outputs.staged() if suffix in _STANDS_ALONE)
+    with run.path(suffix).open("rb") as file:
+        shutil.copyfileobj(file, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+
+
+_STANDS_ALONE = ("snp", "gen", "genotypes.tsv", "vcf", "vcf.gz", "triplets", "yaml")
+
+
+def execute(parameters: Parameters, run: Run) -> None:
+    if len(parameters.given("genotypes", "matrix")) != 1:
+        raise InputError("give one of --genotypes, --matrix and --params")
+    if run.to_stdout and parameters.format in (None, "plink", "npy", "gcta"):
+        raise InputError("this format is a set of binary files: give --out a prefix, not -")
+    if parameters.genotypes:
+        _convert_genotypes(parameters, parameters.genotypes, run)
+    elif parameters.matrix:
+        _convert_matrix(parameters, parameters.matrix, run)
+    if run.to_stdout:
+        _send_to_standard_output(run)

@@ -1,0 +1,142 @@
+"""The rows of a FinalReport, parsed a block at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from genopred import parallel
+from genopred.arrays import Bytes, Floats
+from genopred.files.genotypes.letters import ALLELE_OF_BYTE
+from genopred.files.genotypes.lines import Lines, shown
+
+_BLOCK_BYTES = 1 << 22
+_ONE_CHARACTER = "^[A-Za-z0-4.?-]?$"
+
+
+@dataclass(frozen=True)
+class Columns:
+    separator: str
+    width: int
+    wanted: dict[str, int]  # the place of snp, animal, first, second and perhaps score
+
+
+class RowFault(Exception):
+    """What is wrong, and with which of a block's filled rows."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        self.row, self.problem = row, problem
+
+
+def _alleles(cells: pa.Array) -> Bytes:
+    data = cells.buffers()[2]
+    if data is not None and pc.all(pc.equal(pc.binary_length(cells), 1)).as_py():
+        letters = ALLELE_OF_BYTE[np.frombuffer(data, np.uint8, len(cells))]
+        if np.isin(np.flatnonzero(np.bincount(letters)), list(b"\0ABCGTID1234")).all():
+            return letters
+    cells = pc.utf8_trim_whitespace(cells)
+    if (row := pc.index(pc.match_substring_regex(cells, _ONE_CHARACTER), False).as_py()) >= 0:
+        raise RowFault(row, f"'{cells[row]}' is not an allele")
+    return ALLELE_OF_BYTE[np.frombuffer(pc.utf8_rpad(cells, 1, "-").buffers()[2], "u1", len(cells))]
+
+
+def _scores(cells: pa.Array) -> Floats:
+    """A call without a score, such as NaN, scores 0."""
+    try:
+        values = cells.cast(pa.float32())
+    except pa.ArrowInvalid:
+        cells = pc.replace_substring(pc.utf8_trim_whitespace(cells), ",", ".")
+        cells = pc.replace_substring_regex(cells, "^(NaN|NA|-)?$", "0")
+        valid = pc.match_substring_regex(cells, r"^(\d+\.?\d*|\.\d+)([eE]-\d+)?$")
+        if (row := pc.index(valid, False).as_py()) >= 0:
+            raise RowFault(row, f"the GC Score '{cells[row]}' is not a number") from None
+        values = cells.cast(pa.float32())
+    return np.nan_to_num(values.to_numpy(), posinf=0, neginf=0)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One block of the report."""
+
+    snps: pa.Array
+    animals: pa.DictionaryArray
+    first: Bytes
+    second: Bytes
+    scores: Floats | None
+
+
+def _read_block(block: bytes, columns: Columns) -> pa.Table:
+    ragged = []
+
+    def on_ragged_row(row: csv.InvalidRow) -> str:
+        if not row.text.strip(' \t,;"'):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    names = [str(place) for place in range(columns.width)]
+    wanted = [names[place] for place in columns.wanted.values()]
+    try:
+        if not block.isascii():
+            block.decode()
+        table = csv.read_csv(
+            pa.BufferReader(block),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
+            csv.ParseOptions(delimiter=columns.separator, invalid_row_handler=on_ragged_row),
+            csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(wanted, pa.string()),
+                include_columns=wanted,
+            ),
+        )
+    except UnicodeDecodeError as error:
+        row = sum(map(is_filled, block[: error.start + 1].splitlines())) - 1
+        raise RowFault(row, "not UTF-8 text; save the file as UTF-8") from error
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise RowFault(0, f"not a table from here on ({error})") from error
+        text = ragged[0].text.encode()
+        filled = filter(is_filled, block.splitlines())
+        row = next((i for i, line in enumerate(filled) if line == text), 0)
+        raise RowFault(
+            row,
+            f"{ragged[0].actual_columns} columns where the report has {columns.width}: "
+            f"'{shown(text)}'; it is cut short, or joins several reports (qc merges those)",
+        ) from error
+    return table.rename_columns(list(columns.wanted))
+
+
+def is_filled(line: bytes) -> bool:
+    return bool(line.strip(b' \t,;"'))
+
+
+def _parse_block(block: bytes, columns: Columns) -> Rows | None:
+    table = _read_block(block, columns)
+    if pc.any(unnamed := pc.equal(table["snp"], "")).as_py():
+        table = table.filter(pc.invert(pc.and_(unnamed, pc.equal(table["animal"], ""))))
+    if not len(table):
+        return None
+    cells = {role: table[role].combine_chunks() for role in columns.wanted}
+    return Rows(
+        cells["snp"],
+        cells["animal"].dictionary_encode(),
+        _alleles(cells["first"]),
+        _alleles(cells["second"]),
+        _scores(cells["score"]) if "score" in cells else None,
+    )
+
+
+def parsed_blocks(lines: Lines, columns: Columns) -> Iterator[tuple[bytes, Rows | RowFault | None]]:
+    def parse(block: bytes) -> Rows | RowFault | None:
+        try:
+            return _parse_block(block, columns)
+        except RowFault as fault:
+            return fault
+
+    blocks = lines.blocks(_BLOCK_BYTES)
+    while batch := list(islice(blocks, min(8, 2 * parallel.threads()))):
+        yield from zip(batch, parallel.side_by_side(parse, batch), strict=True)

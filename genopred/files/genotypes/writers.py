@@ -1,0 +1,149 @@
+"""Genotypes out: PLINK, BLUPF90, GenSel, a plain table and VCF."""
+
+import logging
+import struct
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genopred import __version__, parallel
+from genopred.arrays import Bytes, Ints
+from genopred.files.genotypes.bed import refuse_spaces, write_bed
+from genopred.files.genotypes.maps import write_map
+from genopred.files.genotypes.panel import PathFor
+from genopred.files.genotypes.vcf import FIXED_COLUMNS
+from genopred.files.tables import natural_order
+from genopred.genotypes.packed import MISSING_CODE, UNKNOWN, Genotypes, Snps
+
+log = logging.getLogger(__name__)
+
+_CODES_OF_BYTE = np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
+_BGZF_HEADER = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"
+_BGZF_BYTES = 0xFF00
+_CALLS_AT_ONCE = 1 << 21
+
+
+def _codes_by_animal(genotypes: Genotypes) -> Iterator[Bytes]:
+    for columns in parallel.blocks(-(-genotypes.n_animals // 4), 64):
+        for quad in np.ascontiguousarray(genotypes.packed[:, columns].copy().T):
+            yield from (quad >> shift & 3 for shift in (0, 2, 4, 6))
+
+
+def _write_by_animal(
+    path: Path, genotypes: Genotypes, header: str, spell: Callable[[Bytes], bytes], width: int = 0
+) -> None:
+    with path.open("wb") as file:
+        file.write(header.encode())
+        for animal, codes in zip(genotypes.ids, _codes_by_animal(genotypes), strict=False):
+            file.writelines((animal.encode().ljust(width), spell(codes), b"\n"))
+
+
+def _speller(words: NDArray[Any]) -> Callable[[Bytes], bytes]:
+    """`words` has a row for each SNP, with the text of its four codes."""
+    first = 4 * np.arange(len(words))
+    cells = words.astype("S4" if words.itemsize <= 4 else "S8").ravel()
+    cells = cells.view(f"u{cells.itemsize}")
+    return lambda codes: cells.take(first + codes).tobytes().translate(None, b"\0")
+
+
+def write_blupf90(path_for: PathFor, genotypes: Genotypes) -> None:
+    refuse_spaces(genotypes, "BLUPF90")
+    width = 1 + max(len(animal.encode()) for animal in genotypes.ids)
+    digits = b"2510".ljust(256)
+    _write_by_animal(path_for("snp"), genotypes, "", lambda c: c.tobytes().translate(digits), width)
+    write_map(path_for("map"), genotypes.snps, ("SNP_ID", "CHR", "POS"))
+
+
+def write_gensel(path_for: PathFor, genotypes: Genotypes) -> None:
+    refuse_spaces(genotypes, "GenSel")
+    words = np.tile(np.array([b" 10", b"", b" 0", b" -10"]), (genotypes.n_snps, 1))
+    if missing := genotypes.code_counts[:, MISSING_CODE].sum():
+        log.info(f"GenSel has no missing code: {missing:,} calls are written as their SNP's mean")
+        # Never exactly -10, 0 or 10, so that the mean can be told from a call.
+        means = np.round(20 * genotypes.frequencies - 10, 3).clip(-9.999, 9.999)
+        words = words.astype("S8")
+        words[:, MISSING_CODE] = [b" %.3f" % (mean or 0.001) for mean in means]
+    header = " ".join(["ID", *genotypes.snps.name]) + "\n"
+    _write_by_animal(path_for("gen"), genotypes, header, _speller(words))
+    write_map(path_for("map"), genotypes.snps, ("ID", "map_chr", "map_pos"))
+
+
+def write_plain_table(path_for: PathFor, genotypes: Genotypes) -> None:
+    words = np.tile(np.array([b"\t2", b"\tNA", b"\t1", b"\t0"]), (genotypes.n_snps, 1))
+    header = "\t".join(["id", *genotypes.snps.name]) + "\n"
+    _write_by_animal(path_for("genotypes.tsv"), genotypes, header, _speller(words))
+    write_map(path_for("map"), genotypes.snps, ("snp", "chrom", "pos"), "\t")
+
+
+def _vcf_header(genotypes: Genotypes, chromosomes: Sequence[str]) -> bytes:
+    lines = [
+        "##fileformat=VCFv4.2",
+        f"##source=genopred {__version__}",
+        *(f"##contig=<ID={chromosome}>" for chromosome in chromosomes),
+        '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">',
+        "\t".join([*FIXED_COLUMNS, *genotypes.ids]),
+    ]
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _vcf_alleles(snps: Snps, row: int) -> tuple[str, str]:
+    """REF and ALT. Alleles that the source did not name are A and B, as on Illumina's chips."""
+    reference, counted = snps.other_allele[row], snps.allele[row]
+    if reference == counted == UNKNOWN:
+        return "A", "B"
+    return "N" if reference == UNKNOWN else reference, "." if counted == UNKNOWN else counted
+
+
+def _vcf_records(genotypes: Genotypes, rows: Ints) -> bytes:
+    snps = genotypes.snps
+    of_byte = np.array([b"\t1/1", b"\t./.", b"\t0/1", b"\t0/0"]).view(np.uint32)[_CODES_OF_BYTE]
+    calls = of_byte.take(genotypes.packed[rows], axis=0).reshape(len(rows), -1)
+    parts = []
+    for row, text in zip(rows, calls[:, : genotypes.n_animals], strict=True):
+        fixed = (snps.chrom[row], str(snps.pos[row]), snps.name[row], *_vcf_alleles(snps, row))
+        parts += ["\t".join([*fixed, ".\t.\t.\tGT"]).encode(), text.data, b"\n"]
+    return b"".join(parts)
+
+
+def _bgzf(data: bytes) -> bytes:
+    """Gzip in the small members that tabix needs. Of no data it makes the end-of-file mark."""
+    members = []
+    for start in range(0, len(data) or 1, _BGZF_BYTES):
+        part = data[start : start + _BGZF_BYTES]
+        deflated = zlib.compress(part, 1, wbits=-15)
+        size, end = struct.pack("<H", len(deflated) + 25), (zlib.crc32(part), len(part))
+        members += [_BGZF_HEADER, size, deflated, struct.pack("<II", *end)]
+    return b"".join(members)
+
+
+def write_vcf(path_for: PathFor, genotypes: Genotypes, zipped: bool = False) -> None:
+    """Sorted by position, as imputation programs require. The counted allele is ALT."""
+    snps, encode = genotypes.snps, _bgzf if zipped else bytes
+    chromosomes = sorted(set(snps.chrom), key=natural_order)
+    rank = {chromosome: i for i, chromosome in enumerate(chromosomes)}
+    order = np.lexsort((snps.pos, np.array([rank[chromosome] for chromosome in snps.chrom])))
+    blocks = [order[b] for b in parallel.blocks(len(order), _CALLS_AT_ONCE // genotypes.n_animals)]
+    with path_for("vcf.gz" if zipped else "vcf").open("wb") as file:
+        file.write(encode(_vcf_header(genotypes, chromosomes)))
+        for batch in parallel.blocks(len(blocks), 2 * parallel.threads()):
+            file.writelines(
+                parallel.side_by_side(
+                    lambda rows: encode(_vcf_records(genotypes, rows)), blocks[batch]
+                )
+            )
+        file.write(encode(b""))
+
+
+WRITERS: dict[str, Callable[[PathFor, Genotypes], None]] = {
+    "plink": write_bed,
+    "blupf90": write_blupf90,
+    "gensel": write_gensel,
+    "table": write_plain_table,
+    "vcf": write_vcf,
+    "vcf.gz": partial(write_vcf, zipped=True),
+}
