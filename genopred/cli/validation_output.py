@@ -38,6 +38,12 @@ def validation_table(results: Sequence[Result]) -> Columns:
     }
 
 
+def _shared(pair: Comparison, name: str) -> str | None:
+    """The label that the two series have in common, or that only one of them has."""
+    found = {getattr(result.series, name) for result in (pair.first, pair.second)} - {""}
+    return found.pop() if len(found) == 1 else None
+
+
 def comparison_table(compared: Sequence[Comparison], labels: Sequence[str]) -> Columns:
     firsts = [pair.first for pair in compared]
     return {
@@ -50,7 +56,10 @@ def comparison_table(compared: Sequence[Comparison], labels: Sequence[str]) -> C
             name: [getattr(pair, name) for pair in compared]
             for name in ("pairs", "n", "difference", "se", "p")
         },
-        **_series_columns(firsts, "trait", "response", "scheme", *labels),
+        **{
+            name: [_shared(pair, name) for pair in compared]
+            for name in ("trait", "response", "scheme", *labels)
+        },
     }
 
 
