@@ -1,4 +1,4 @@
-"""Dense symmetric algebra, in place, on C-ordered float64 matrices or views of them.
+"""Dense symmetric algebra, in place, on C-ordered matrices (float64 or float32) or views.
 
 Threaded OpenBLAS crashes in its symmetric routines from about 16,000 rows. So every operation
 here halves its matrix down to small tiles and leaves the bulk to the general product, which is
@@ -120,7 +120,7 @@ def log_determinant(lower: Floats) -> float:
 
 def solve(lower: Floats, right: Floats) -> Floats:
     """(L·L′)⁻¹·right, as a new array."""
-    half = solve_triangle(lower, np.array(right, dtype=np.float64, order="C"))
+    half = solve_triangle(lower, np.array(right, dtype=lower.dtype, order="C"))
     return solve_triangle(lower, half, transpose=True)
 
 
@@ -163,7 +163,7 @@ def invert(matrix: Floats, tolerance: float = 0.0) -> float:
 
 def symmetric_times(matrix: Floats, vectors: Floats) -> Floats:
     """matrix · vectors, as a new array, where the matrix holds both triangles."""
-    out = np.zeros(vectors.shape)
-    columns = np.ascontiguousarray(vectors, np.float64).reshape(len(vectors), -1)
+    out = np.zeros(vectors.shape, matrix.dtype)
+    columns = np.ascontiguousarray(vectors, matrix.dtype).reshape(len(vectors), -1)
     add_product(out.reshape(columns.shape), matrix, columns)
     return out

@@ -10,7 +10,7 @@ from scipy import sparse
 from genopred.arrays import Floats, Ints
 from genopred.linalg import dense
 from genopred.linalg.sparse import Analysis, Factor, SelectedInverse
-from genopred.mixed.model import Model, Term, Variances
+from genopred.mixed.model import Model, Term, Variances, covariance_inverse
 from genopred.mixed.solver import Solver, System
 
 _NEARLY_SINGULAR = 300  # on the diagonal of G's inverse
@@ -131,7 +131,7 @@ class _Factored(System):
     def __init__(self, equations: Equations, variances: Variances) -> None:
         self._equations, self._model = equations, equations.model
         covariances = [block.of(variances) for block in equations.blocks]
-        self._inverses = [np.linalg.inv(covariance) for covariance in covariances]
+        self._inverses = [covariance_inverse(covariance) for covariance in covariances]
         self._factor = Factor(equations.analysis, equations.assemble(self._inverses))
         self._residual_inverse = self._model.residual_matrix(variances[-1], inverse=True)
         self.log_determinant = (

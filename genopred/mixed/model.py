@@ -22,6 +22,12 @@ RESIDUAL = "residual"
 Variances = list[Floats]  # a covariance matrix for each term of a model
 
 
+def covariance_inverse(covariance: Floats) -> Floats:
+    """Through the Cholesky factor: near the boundary, a general inverse loses the likelihood."""
+    half = np.linalg.inv(np.linalg.cholesky(covariance))
+    return half.T @ half
+
+
 class Dimension(NamedTuple):
     """A row of a term's covariance matrix."""
 
@@ -154,7 +160,7 @@ class Model:
         rows, columns, values = [], [], []
         for traits, observations in self.patterns:
             block = covariance[np.ix_(traits, traits)]
-            block = np.linalg.inv(block) if inverse else block
+            block = covariance_inverse(block) if inverse else block
             rows.append(np.repeat(observations, len(traits), axis=1).ravel())
             columns.append(np.tile(observations, len(traits)).ravel())
             values.append(np.tile(block.ravel(), len(observations)))

@@ -1,6 +1,6 @@
 """Dense algebra on V itself. It never inverts the relationship, so G may be singular."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Protocol
 
@@ -15,9 +15,9 @@ from genopred.mixed.model import Model, Variances
 from genopred.mixed.relationship import not_a_covariance
 from genopred.mixed.solver import Solver, System
 
-_ROWS_AT_ONCE = 64
+_ROWS_AT_ONCE = 16
 _ANIMALS_AT_ONCE = 1024
-_COSTLY = 3000  # observations, from which each exact evaluation counts
+_WORTH_A_START, _COSTLY = 400, 3000  # observations
 
 
 class CovarianceInverse(Protocol):
@@ -34,7 +34,7 @@ class RecordSpace(Solver):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         if len(model) >= _COSTLY:
-            self.tolerance = 1e-4
+            self.tolerance = 1e-5
         # For each term and dimension, the observations on which it acts and their levels.
         self.acting = [
             [(np.flatnonzero(np.diff(part.indptr)), part.indices) for part in term.incidence]
@@ -76,8 +76,7 @@ class RecordSpace(Solver):
                 part *= variances[term][a, b]
                 out[rows][where] += part
 
-        _ = self._relationships  # made once, before the threads need it
-        parallel.side_by_side(fill, parallel.blocks(len(out), _ROWS_AT_ONCE))
+        self._fill_rows(fill)
         residual = self.model.residual_matrix(variances[-1]).tocoo()
         out[residual.row, residual.col] += residual.data
         return out
@@ -89,9 +88,24 @@ class RecordSpace(Solver):
             raise not_a_covariance("G") from None
 
     def improve_start(self, variances: Variances) -> Variances:
-        if self.model.is_simple and len(self.model) >= _COSTLY:
-            return lanczos_estimates(self.model)
-        return variances
+        if not self.model.is_simple or len(self.model) < _WORTH_A_START:
+            return variances
+        levels, root = self.acting[0][0][1], np.sqrt(self.model.weights)
+        root /= (size := np.sqrt(np.mean(root**2) * self.model.relationship.typical_variance()))
+        matrix = np.empty((len(levels), len(levels)), np.float32)
+
+        def fill(rows: slice) -> None:
+            part = self.structure(0, levels[rows], levels)
+            part *= root
+            np.multiply(part, root[rows, None], out=matrix[rows], casting="same_kind")
+
+        self._fill_rows(fill)
+        genetic, residual = lanczos_estimates(self.model, matrix)
+        return [genetic / size**2, residual]
+
+    def _fill_rows(self, fill: Callable[[slice], None]) -> None:
+        _ = self._relationships  # made once, before the threads need it
+        parallel.side_by_side(fill, parallel.blocks(len(self.model), _ROWS_AT_ONCE))
 
     def at(self, variances: Variances) -> System:
         return ExactSystem(self, variances)
@@ -201,7 +215,7 @@ class ExactSystem(RecordSystem):
                 halves[-1][a, b] = strip[part.row, part.col] @ part.data
             return halves
 
-        parts = parallel.blocks(len(model), 4 * _ROWS_AT_ONCE)
+        parts = parallel.blocks(len(model), dense.TILE)
         by_strip = parallel.side_by_side(strip_traces, parts, uses_blas=True)
         halves = [np.sum(by_term, axis=0) for by_term in zip(*by_strip, strict=True)]
         return [half + half.T for half in halves]

@@ -161,7 +161,7 @@ def estimate_variances(
     for iteration in range(1, max_iterations + 1):
         parallel.check_cancelled()
         deviances.append(point.deviance)
-        log.debug(f"{name}: REML iteration {iteration}: {_summary(point, parameters)}")
+        state = _summary(point, parameters)
         gradient, information = point.derivatives(parameters)
         gradient, information = gradient * scale, information * np.outer(scale, scale)
         if previous is not None:
@@ -175,6 +175,7 @@ def estimate_variances(
         step, held = constrained_step(gradient, hessian, space.room(position, 0), space.basis)
         gain = -float(gradient @ step + step @ hessian @ step / 2)
         gains.append(gain)
+        log.debug(f"{name}: REML iteration {iteration}: {state}; next gain {gain:.1e}")
         if gain < solver.tolerance or _stalled(gains):
             covariance = 2 * np.linalg.inv(_with_secants(information, [])) * np.outer(scale, scale)
             boundary = space.on_boundary(position + step)
@@ -182,7 +183,6 @@ def estimate_variances(
         if margin := _MARGINS[min(pressed, len(_MARGINS) - 1)]:
             room = space.room(position, margin)
             step, held = constrained_step(gradient, hessian, room, space.basis)
-        state = _summary(point, parameters)
         del point  # its factor may be most of the memory
         point, taken = _descend(solver, space, position, step, deviances[-1])  # noqa: RUF059
         pressed = pressed + 1 if held and taken is step else 0
