@@ -18,6 +18,7 @@ kernels = [
   'packed',
   'meiosis',
   'pedigree',
+  'quality',
 ]
 
 # The sampler draws from numpy's generators through their C interface.

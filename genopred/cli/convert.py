@@ -9,7 +9,7 @@ from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFormat
 from genopred.cli.options import option
 from genopred.cli.run import Run
 from genopred.errors import InputError
-from genopred.files.genotypes.writers import WRITERS
+from genopred.files.genotypes.writers import WRITERS, GenotypeOutput
 from genopred.files.matrices import RECORD, matrix_record, read_matrix
 from genopred.files.matrix_writer import MatrixFormat, write_matrix
 from genopred.files.parameters import format_yaml
@@ -18,10 +18,9 @@ from genopred.files.parameters import format_yaml
 class Parameters(GenotypeFormat):
     genotypes: Path | None = option(None, f"{GENOTYPES_HELP} No filter is applied.")
     matrix: Path | None = option(None, "A matrix: its prefix, or any of its files.")
-    format: (
-        Literal["plink", "blupf90", "gensel", "table", "vcf", "vcf.gz", "npy", "gcta", "triplets"]
-        | None
-    ) = option(None, "What to write; by default plink for genotypes and npy for a matrix.")
+    format: Literal[GenotypeOutput, MatrixFormat] | None = option(
+        None, "What to write; by default plink for genotypes and npy for a matrix."
+    )
 
 
 def _format(parameters: Parameters, source: str, formats: list[str]) -> str:

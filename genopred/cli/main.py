@@ -14,6 +14,7 @@ from genopred.errors import GenopredError
 # In workflow order. Each has a module of its name, in lower case, with `Parameters` and `execute`.
 COMMANDS = {
     "convert": "Convert genotypes, matrices, or a RENUMF90 or GenSel parameter file.",
+    "qc": "Filter and merge genotypes; find duplicate samples and wrong parents.",
     "simulate": "Simulate a herd: pedigree, genotypes, records and true breeding values.",
     "adjust": "Turn records into deviations from their contemporary groups.",
     "deregress": "Turn EBVs or EPDs into deregressed proofs with weights.",

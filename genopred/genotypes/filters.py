@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genopred.arrays import Dropped
+from genopred.arrays import Dropped, Floats, Labels, Mask
 from genopred.errors import InputError
 from genopred.genotypes.packed import MISSING_CODE, Genotypes
 
@@ -18,9 +18,36 @@ class Filters:
     maf: float = 0.01
 
 
+def below(values: Floats, threshold: float) -> Mask:
+    return values < threshold - _ROUNDING
+
+
+def snp_failures(genotypes: Genotypes, call_rates: Floats, filters: Filters) -> dict[str, Mask]:
+    minor = np.minimum(genotypes.frequencies, 1 - genotypes.frequencies)
+    return {
+        "no calls": genotypes.code_counts[:, MISSING_CODE] == genotypes.n_animals,
+        f"call rate below {filters.snp_call_rate:g}": below(call_rates, filters.snp_call_rate),
+        "monomorphic": minor == 0,
+        f"minor allele frequency below {filters.maf:g}": below(minor, filters.maf),
+    }
+
+
+def sift(kind: str, names: Labels, failures: dict[str, Mask]) -> tuple[Mask, list[Dropped]]:
+    """Which pass, and the others, each under the first reason that it fails for."""
+    keep, dropped = np.ones(len(names), bool), []
+    for reason, failed in failures.items():
+        dropped.append(Dropped(kind, names[keep & failed], reason))
+        keep &= ~failed
+    return keep, dropped
+
+
+def tally(dropped: list[Dropped]) -> str:
+    return ", ".join(f"{len(part.ids):,} {part.reason}" for part in dropped if len(part.ids))
+
+
 def apply_filters(genotypes: Genotypes, filters: Filters) -> tuple[Genotypes, list[Dropped]]:
     """Drop animals, then SNPs. The result takes over the memory of `genotypes`."""
-    poor = genotypes.animal_call_rates() < filters.animal_call_rate - _ROUNDING
+    poor = below(genotypes.animal_call_rates(), filters.animal_call_rate)
     reason = f"call rate below {filters.animal_call_rate:g}"
     if poor.all():
         raise InputError(f"every animal has a {reason}; lower --animal-call-rate")
@@ -28,19 +55,10 @@ def apply_filters(genotypes: Genotypes, filters: Filters) -> tuple[Genotypes, li
     if poor.any():
         genotypes = genotypes.take_animals(np.flatnonzero(~poor), overwrite=True)
 
-    minor = np.minimum(genotypes.frequencies, 1 - genotypes.frequencies)
-    failures = {
-        "no calls": genotypes.code_counts[:, MISSING_CODE] == genotypes.n_animals,
-        f"call rate below {filters.snp_call_rate:g}": genotypes.snp_call_rates
-        < filters.snp_call_rate - _ROUNDING,
-        "monomorphic": minor == 0,
-        f"minor allele frequency below {filters.maf:g}": minor < filters.maf - _ROUNDING,
-    }
-    keep = np.ones(genotypes.n_snps, bool)
-    for reason, failed in failures.items():
-        dropped.append(Dropped("snp", genotypes.snps.name[keep & failed], reason))
-        keep &= ~failed
+    failures = snp_failures(genotypes, genotypes.snp_call_rates, filters)
+    keep, dropped_snps = sift("snp", genotypes.snps.name, failures)
     if not keep.any():
-        counts = ", ".join(f"{len(part.ids):,} {part.reason}" for part in dropped[1:])
-        raise InputError(f"no SNP passes the filters ({counts}); see --snp-call-rate and --maf")
-    return genotypes.keep_snps(keep), dropped
+        raise InputError(
+            f"no SNP passes the filters ({tally(dropped_snps)}); see --snp-call-rate and --maf"
+        )
+    return genotypes.keep_snps(keep), dropped + dropped_snps

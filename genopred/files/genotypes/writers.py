@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ from genopred.files.tables import natural_order
 from genopred.genotypes.packed import MISSING_CODE, UNKNOWN, Genotypes, Snps
 
 log = logging.getLogger(__name__)
+
+GenotypeOutput = Literal["plink", "blupf90", "gensel", "table", "vcf", "vcf.gz"]
 
 _CODES_OF_BYTE = np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
 _BGZF_HEADER = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"

@@ -1,0 +1,16 @@
+from genopred.arrays import Floats, Ints
+
+def best_matches(
+    planes: Ints,
+    heads: Ints,
+    parents: Ints,
+    queries: Ints,
+    forbidden: Ints,
+    stops: Ints,
+    limits: Ints,
+    least_compared: int,
+    matches: Ints,
+    rates: Floats,
+    path: int,
+) -> None: ...
+def hardy_weinberg(counts: Ints, log_factorials: Floats, p: Floats) -> None: ...

@@ -1,0 +1,118 @@
+"""genopred qc"""
+
+import logging
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from genopred.arrays import Floats, Labels
+from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFilters
+from genopred.cli.options import REQUIRED, option
+from genopred.cli.pedigree_input import PedigreeOptions
+from genopred.cli.qc_output import write_outcome
+from genopred.cli.run import Run
+from genopred.errors import InputError
+from genopred.files.genotypes.panel import Panel
+from genopred.files.genotypes.writers import WRITERS, GenotypeOutput
+from genopred.files.join import join
+from genopred.files.tables import positions
+from genopred.genotypes.filters import Filters
+from genopred.pedigree.pedigree import Pedigree
+from genopred.quality.control import Thresholds, control
+from genopred.quality.merge import Merged, merge
+from genopred.quality.samples import Parents
+
+log = logging.getLogger(__name__)
+
+
+class Parameters(GenotypeFilters, PedigreeOptions):
+    genotypes: list[Path] = option(REQUIRED, f"{GENOTYPES_HELP} Several files are merged.")
+    merge: Literal["shared", "all"] = option(
+        "shared", "Keep the SNPs that every panel has, or all of them, as imputation needs."
+    )
+    chromosomes: list[str] = option(
+        list(Thresholds.chromosomes),
+        "Keep these: autosomes, all, or labels and ranges such as 1-29,X. Without a map all stay.",
+    )
+    hwe: float = option(
+        Thresholds.hwe,
+        "Drop SNPs with a lower p-value in the exact Hardy-Weinberg test.",
+        ge=0,
+        le=1,
+    )
+    animal_gencall: float = option(0.0, "Drop animals with a lower mean GenCall score.", ge=0, le=1)
+    snp_gencall: float = option(0.0, "Drop SNPs with a lower mean GenCall score.", ge=0, le=1)
+    duplicate_discordance: float = option(
+        Thresholds.duplicate_discordance,
+        "Two samples are of one animal if at most this share of their calls differ.",
+        ge=0,
+        le=0.2,
+    )
+    drop_duplicates: bool = option(False, "Of duplicate samples, keep the best called only.")
+    pedigree: Path | None = option(None, "Check the genotyped parents in this pedigree.")
+    conflict_rate: float = option(
+        Thresholds.conflict_rate,
+        "A parent is excluded if a larger share of the SNPs are opposing homozygotes.",
+        ge=0,
+        le=0.2,
+    )
+    drop_conflicts: bool = option(False, "Drop the animals that conflict with a parent.")
+    format: list[GenotypeOutput] = option(["plink"], "The formats of the clean genotypes.")
+
+    def thresholds(self) -> Thresholds:
+        shared = {name: getattr(self, name) for name in vars(Thresholds()) if name != "filters"}
+        return Thresholds(Filters(self.animal_call_rate, self.snp_call_rate, self.maf), **shared)
+
+
+def _mean_scores(panels: list[Panel], merged: Merged) -> tuple[Floats, Floats]:
+    """Of the animals and of the SNPs, over the panels that have GenCall scores; else NaN."""
+    animals, snps = (
+        np.zeros((2, merged.genotypes.n_animals)),
+        np.zeros((2, merged.genotypes.n_snps)),
+    )
+    for panel, source in zip(panels, merged.sources, strict=True):
+        if panel.animal_scores is not None and panel.snp_scores is not None:
+            animals[:, source.animals] += [panel.animal_scores, np.ones(len(source.animals))]
+            weights = len(source.animals) * (source.rows >= 0)
+            snps += [weights * panel.snp_scores[source.rows], weights]
+    with np.errstate(invalid="ignore"):
+        return animals[0] / animals[1], snps[0] / snps[1]
+
+
+def _parents(pedigree: Pedigree | None, ids: Labels, source: Path | None) -> Parents:
+    if pedigree is None:
+        return Parents(np.full((len(ids), 2), -1), np.zeros((len(ids), 2), bool))
+    rows = join(ids, pedigree.ids, "--genotypes", source)
+    recorded = np.vstack([np.column_stack([pedigree.sire, pedigree.dam]), [-1, -1]])
+    genotyped = np.append(positions(pedigree.ids, ids), -1)
+    serves = [np.isin(rows, parents[parents >= 0]) for parents in recorded.T]
+    return Parents(genotyped[recorded[rows]], np.column_stack(serves))
+
+
+def _read(parameters: Parameters, run: Run) -> tuple[Merged, tuple[Floats, Floats]]:
+    panels = parameters.read_panels(parameters.genotypes, run, mean_scores=True)
+    asked = parameters.given("gencall", "animal_gencall", "snp_gencall")
+    if asked and all(panel.snp_scores is None for panel in panels):
+        raise InputError(f"{asked[0]} needs a FinalReport with the column GC Score")
+    names = [str(path) for path in parameters.genotypes]
+    merged = merge([p.genotypes for p in panels], names, shared_only=parameters.merge == "shared")
+    if merged.counts:
+        run.summary["merge"] = merged.counts
+        log.info("merged: " + ", ".join(f"{name} {n:,}" for name, n in merged.counts.items()))
+    run.drop(merged.dropped)
+    return merged, _mean_scores(panels, merged)
+
+
+def execute(parameters: Parameters, run: Run) -> None:
+    if parameters.drop_conflicts and not parameters.pedigree:
+        raise InputError("--drop-conflicts needs --pedigree")
+    path = parameters.pedigree
+    pedigree = parameters.read_pedigree(path, run).pedigree if path else None
+    merged, scores = _read(parameters, run)
+    run.outputs.claim(*("bed", "bim", "fam") * ("plink" in parameters.format))
+    parents = _parents(pedigree, merged.genotypes.ids, path)
+    outcome = control(merged, scores, parents, parameters.thresholds())
+    write_outcome(outcome, run, with_parentage=pedigree is not None)
+    for form in () if run.to_stdout else parameters.format:
+        WRITERS[form](run.path, outcome.genotypes)

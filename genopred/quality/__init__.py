@@ -1,0 +1,1 @@
+"""Quality control of genotypes: merging, filters, duplicate samples and parentage."""
