@@ -129,6 +129,7 @@ def execute(parameters: Parameters, run: Run) -> None:
         run.drop([Dropped("animal", ids[rows < 0], f"forward: not in {parameters.data}")])
         folds["forward"] = np.where(rows < 0, NEVER_USED, forward[1][rows])
         sizes = np.bincount(forward[1][forward[1] != NEVER_USED]).tolist()
+        run.table("training.tsv", {"id": forward[0][forward[1] == TRAINING]})
         details["forward"] = {"training": sizes[0], "held_out": sizes[1]}
         log.info(f"forward: {sizes[0]:,} animals train and {sizes[1]:,} are held out")
     assert ids is not None

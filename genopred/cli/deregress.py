@@ -184,5 +184,5 @@ def execute(parameters: Parameters, run: Run) -> None:
         )
         found = join(columns["id"], table.ids(id_column), parameters.ebv, parameters.data)
         for name, cells in table.other_columns(id_column, columns).items():
-            columns[name] = np.where(found >= 0, cells[found], None)
+            columns[name] = np.append(cells, [None])[found]
     run.table("debv.tsv", {name: cells[kept] for name, cells in columns.items()}, main=True)

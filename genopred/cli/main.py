@@ -28,6 +28,8 @@ COMMANDS = {
     "predict": "Score genotyped animals with the SNP effects of a fit.",
     "blend": "Combine genomic and pedigree evaluations in a selection index.",
     "validate": "Estimate the accuracy and bias of predictions.",
+    "report": "Write one HTML page of figures and tables from any runs or a study.",
+    "study": "Run a whole study from one file, on local cores or on Slurm.",
 }
 
 

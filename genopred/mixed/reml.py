@@ -136,7 +136,7 @@ def _descend(
 
 
 def _stalled(gains: list[float]) -> bool:
-    return len(gains) > 3 and _ROUNDING_LIMIT > gains[-1] and min(gains[-3:]) > 0.9 * gains[-4]
+    return len(gains) > 3 and gains[-1] < _ROUNDING_LIMIT and min(gains[-3:]) > 0.9 * gains[-4]
 
 
 def _summary(point: Point, parameters: Parameters) -> str:

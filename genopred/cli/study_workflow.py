@@ -1,0 +1,111 @@
+"""Hands a study's plan to Snakemake, and follows its progress."""
+
+import fcntl
+import logging
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from importlib.resources import files
+from importlib.util import find_spec
+from typing import IO
+
+from genopred.cli.console import progress
+from genopred.cli.study_options import StudyOptions
+from genopred.errors import GenopredError, InputError
+from genopred.files.study_folder import StudyFolder
+from genopred.machine import available_memory
+from genopred.study.jobs import Job
+from genopred.study.needs import Needs
+from genopred.study.plan import MODEL_INPUTS
+
+log = logging.getLogger(__name__)
+
+_QUEUED_JOBS = 50
+_ALWAYS = (
+    *("--rerun-triggers", "mtime", "--drop-metadata", "--ignore-incomplete"),  # outputs are atomic
+    *("--nolock", "--keep-going", "--scheduler", "greedy", "--nocolor"),
+)
+
+
+def require_tools(study: StudyOptions) -> None:
+    modules = ["snakemake"] + ["snakemake_executor_plugin_slurm"] * (study.executor == "slurm")
+    if not all(map(find_spec, modules)):
+        raise InputError("study runs on Snakemake: pip install 'genopred[study]'")
+    if study.executor == "slurm" and not shutil.which("sbatch"):
+        raise InputError("--executor slurm: sbatch is not on the PATH; start on a login node")
+
+
+def within_machine(needs: dict[str, Needs], jobs: list[Job], cores: int) -> dict[str, Needs]:
+    """On local cores: no job waits for more than there is, and a few fits share all the cores."""
+    share = cores // max(1, sum(job.command in MODEL_INPUTS for job in jobs))
+    return {
+        name: replace(
+            each,
+            threads=min(cores, max(share, each.threads)),
+            memory_mb=min(each.memory_mb, available_memory() // 10**6),
+        )
+        for name, each in needs.items()
+    }
+
+
+def _executor_options(study: StudyOptions, cores: int) -> list[str]:
+    if study.executor == "local":
+        return ["--cores", str(cores), "--resources", f"mem_mb={available_memory() // 10**6}"]
+    words = ["--executor", "slurm", "--jobs", str(study.jobs or _QUEUED_JOBS), "--retries", "2"]
+    words += ["--latency-wait", "60"]  # a shared file system may show new files late
+    site = {"slurm_account": study.slurm_account, "slurm_partition": study.slurm_partition}
+    defaults = [f"{name}={value!r}" for name, value in site.items() if value]
+    return [*words, "--default-resources", *defaults]
+
+
+def _hold(lock: IO[str], folder: StudyFolder) -> None:
+    """Snakemake inherits the lock, so it holds even if this process alone is killed."""
+    with suppress(OSError):  # some cluster file systems have no locks
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError(f"{folder.path}: this study is still running; wait for it") from error
+
+
+def _follow(process: subprocess.Popen[str], record: IO[str], total: int) -> None:
+    assert process.stdout
+    try:
+        with progress("jobs", total) as advance:
+            for line in process.stdout:
+                record.write(line)
+                if re.match(r"\d+ of \d+ steps", line):
+                    advance(1)
+    except KeyboardInterrupt:
+        log.info("stopping the jobs; the same command continues the study")
+        process.send_signal(signal.SIGINT)
+        record.writelines(process.stdout)
+        raise
+
+
+def run_jobs(study: StudyOptions, folder: StudyFolder, needs: dict[str, Needs], cores: int) -> None:
+    command = [sys.executable, "-P", "-m", "snakemake", "--directory", str(folder.path.absolute())]
+    command += ["--snakefile", str(files("genopred.study") / "Snakefile"), *_ALWAYS]
+    command += _executor_options(study, cores) + shlex.split(study.snakemake_options or "")
+    log.debug(shlex.join(command))
+    folder.path.mkdir(exist_ok=True)
+    path = folder.path / "snakemake.log"
+    with path.open("a", buffering=1) as record:
+        _hold(record, folder)
+        folder.write_plan(needs)
+        with subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            pass_fds=[record.fileno()],
+        ) as process:
+            _follow(process, record, len(folder.pending()))
+    if left := folder.pending():
+        raise folder.failure() or GenopredError(f"{len(left):,} jobs did not finish; see {path}")

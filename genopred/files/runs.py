@@ -1,0 +1,78 @@
+"""The files of a finished run, as a later step finds them under its prefix."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from genopred.errors import InputError
+from genopred.files.parameters import parse_parameters
+from genopred.files.record import SUMMARY, read_summary
+from genopred.files.tables import Table, read_table
+
+_SUFFIX = re.compile(r"\.(\w+\.(tsv|yaml)|log|html|npy|ids|bed|bim|fam)$")
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    name: str
+    prefix: Path
+    started_in: Path = Path()  # where its relative paths start
+    staged: dict[str, Path] = field(default_factory=dict)  # results that are not yet in place
+
+    @classmethod
+    def find(cls, given: Path) -> "FinishedRun":
+        """From its prefix or any of its files."""
+        for prefix in (str(given), _SUFFIX.sub("", str(given))):
+            if read_summary(prefix):
+                return cls(prefix, Path(prefix))
+        raise InputError(
+            f"{given}: no finished run, as there is no {given}.{SUMMARY}; give a run's --out"
+        )
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return read_summary(self.prefix)
+
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        path = self.file("params.yaml")
+        return parse_parameters(path.read_text("utf-8"), path) if path.is_file() else {}
+
+    def file(self, suffix: str) -> Path:
+        return self.staged.get(suffix, Path(f"{self.prefix}.{suffix}"))
+
+    def writer(self, suffix: str) -> str | None:
+        """The command that wrote this result, if it is still there."""
+        return self.summary.get("outputs", {}).get(suffix) if self.file(suffix).is_file() else None
+
+    def table(self, suffix: str) -> Table | None:
+        """None where the table is absent or has no rows."""
+        if not self.file(suffix).is_file():
+            return None
+        with self.file(suffix).open("rb") as file:
+            if not (file.readline() and file.readline()):
+                return None
+        return read_table(self.file(suffix), separator="\t", header=True)
+
+    def input(self, option: str) -> Path | None:
+        """The file that the run read for this option, unless it has gone or changed since."""
+        given = self.options.get(option)
+        if not isinstance(given, str):
+            return None
+        stem = str(Path(given)).removesuffix(".bed")
+        files = [self.started_in / n for n in self.summary.get("inputs", ()) if n.startswith(stem)]
+        finished = self.file(SUMMARY).stat().st_mtime
+        intact = all(file.is_file() and file.stat().st_mtime <= finished for file in files)
+        return self.started_in / given if files and intact else None
+
+    def parts(self) -> list["FinishedRun"]:
+        """For a study, the runs of its first replicate in its first scenario."""
+        jobs = self.table("jobs.tsv")
+        if jobs is None:
+            return []
+        names, folder = jobs.text("job"), self.file("runs")
+        scenario, replicate = jobs.text("scenario"), jobs.text("replicate")
+        first = names[(scenario == scenario[0]) & (replicate == replicate[0])]
+        return [FinishedRun(name, folder / name, folder) for name in first]

@@ -1,0 +1,82 @@
+"""What the figures share: their style, and SVG in which text stays text."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+Arguments = ParamSpec("Arguments")
+
+# Okabe and Ito's colours, which the colour-blind can tell apart.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#222222", "#999933")
+MARKERS = "osD^v"
+GREY = "#7b8594"
+WIDTH = 10
+
+_LONGEST_LABEL = 48
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "genopred",
+    "text.parse_math": False,
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+}
+
+
+def label(text: object) -> str:
+    """A user's text as a figure can hold it: on one line, and short enough to leave room."""
+    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    half = _LONGEST_LABEL // 2
+    return line if len(line) <= _LONGEST_LABEL else f"{line[:half]}…{line[1 - half :]}"
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+def marker(number: int) -> str:
+    return MARKERS[number % len(MARKERS)]
+
+
+def panels(count: int, columns: int, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
+    """`count` panels in rows of `height` inches. A single one is not stretched over the page."""
+    across = min(columns, count)
+    rows = math.ceil(count / across)
+    width = WIDTH if count > 1 or columns == 1 else 0.6 * WIDTH
+    figure = Figure((width, rows * height + 0.4), layout="constrained")
+    axes = list(figure.subplots(rows, across, squeeze=False, **shared).ravel())
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def legend(figure: Figure, handles: Sequence[Any], names: Sequence[object], **style: Any) -> None:
+    texts = [f" {label(name)}" for name in names]  # matplotlib hides a name that starts with _
+    columns = max(1, int(13 * figure.get_figwidth()) // (max(map(len, texts)) + 7))
+    figure.legend(handles, texts, loc="outside upper center", ncols=columns, **style)
+
+
+def as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
+    @wraps(draw)
+    def drawn(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> str:
+        with matplotlib.rc_context(), warnings.catch_warnings():
+            matplotlib.rcdefaults()
+            matplotlib.rcParams.update(_STYLE)
+            warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text
+            text = io.StringIO()
+            blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            draw(*arguments, **keywords).savefig(text, format="svg", dpi=150, metadata=blank)
+        return text.getvalue()
+
+    return drawn

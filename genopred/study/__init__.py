@@ -1,0 +1,1 @@
+"""A study: which runs it takes, what each needs, and their results put together."""
