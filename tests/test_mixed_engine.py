@@ -112,3 +112,50 @@ def test_reml_meets_the_conditions_of_a_constrained_optimum(rng, kind, matrix):
     variates = np.array([slope @ py for slope in slopes]).T
     errors = np.sqrt(np.diag(2 * np.linalg.inv(variates.T @ p @ variates)))
     assert_allclose([row.se for row in result.components()[: len(errors)]], errors, rtol=1e-4)
+
+
+def large_simple_model(rng, heritable):
+    pedigree = random_pedigree(rng, 500)
+    z, _ = centred(random_dosages(rng, 500, 900))
+    g = z @ z.T / 380
+    records = random_records(rng, pedigree, g * heritable, 600, 1)
+    return build_model(records, MatrixRelationship(500, lambda: g))
+
+
+@pytest.mark.parametrize("heritable", [0, 1, 300])
+def test_the_lanczos_start_is_close_and_leaves_no_mark(rng, heritable):
+    model = large_simple_model(rng, heritable)
+    quick, plain = RecordSpace(model), RecordSpace(model)
+    plain.improve_start = lambda variances: variances
+    found, expected = fit(quick), fit(plain)
+    assert found.convergence.deviances[0] + 2 * expected.log_likelihood < 0.01
+    assert found.convergence.iterations <= expected.convergence.iterations
+    assert_allclose(found.variances, expected.variances, rtol=1e-4)
+
+
+@pytest.mark.parametrize("start", [(1e4, 1e4), (1e-4, 50), (50, 1e-4)])
+def test_step_control_reaches_the_optimum_from_far_away(rng, start):
+    model, _ = random_case(rng, "animal", "A")
+    found = fit(Equations(model), start=[np.array([[value]]) for value in start])
+    assert_allclose(found.variances, fit(Equations(model)).variances, rtol=1e-4)
+    assert (np.diff(found.convergence.deviances) < 2e-4).all()
+
+
+@pytest.mark.parametrize("solver", [Equations, RecordSpace])
+def test_ignored_inbreeding_gives_the_pev_of_that_matrix(rng, solver):
+    pedigree = random_pedigree(rng, 60)
+    relationship = PedigreeRelationship(pedigree, ignore_inbreeding=True)
+    k = np.linalg.inv(relationship.precision().matrix.toarray())
+    assert np.abs(k - tabular_a(pedigree.sire, pedigree.dam)).max() > 0.01
+    records, variances = random_records(rng, pedigree, k, 40, 1), [np.eye(1), np.eye(1)]
+    found = fit(solver(build_model(records, relationship)), variances).solution
+    expected = Textbook(records, k, Effects()).solve(variances)[4]
+    assert_allclose(found.reliability, expected, atol=1e-7)
+
+
+def test_standard_errors_of_ratios_follow_the_delta_method(rng):
+    model, _ = random_case(rng, "animal", "A")
+    result = fit(Equations(model))
+    genetic, residual, h2 = result.components()
+    slope = np.array([residual.estimate, -genetic.estimate]) / (genetic.estimate + residual.estimate) ** 2
+    assert h2.se**2 == pytest.approx(slope @ result.convergence.covariance @ slope)
