@@ -140,6 +140,8 @@ def execute(parameters: Parameters, run: Run) -> None:
         folds[scheme], sizes = split.folds, np.bincount(split.folds)[1:].tolist()
         details[scheme] = {"sizes": sizes, **split.details}
         log.info(f"{scheme}: folds of {some(sizes, 10)} animals")
+        if max(sizes) > max(0.5, 1.5 / parameters.k) * len(ids):
+            log.warning(f"{scheme}: one fold holds most animals, so few will train for it")
     folds = {scheme: folds[scheme] for scheme in schemes}
     run.summary["animals"] = len(ids)
     _write_folds(run, ids, folds, forward)

@@ -1,6 +1,7 @@
 """A relationship matrix scaled to correlations, c = a / sqrt(aii·ajj), without a second copy."""
 
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from genopred.machine import require_memory
 
 ROWS_IN_CACHE = 8
 
-_ROWS_FOR_BLAS = 768
+_ROWS_FOR_BLAS = 1024
+_DOUBLE_PRECISION_UP_TO = 2048  # beyond, distances good to seven digits are had in half the time
 _GRID = 2.0**16  # squares of correlations on this grid add up exactly, in any order
 
 
@@ -70,18 +72,22 @@ class Correlations:
 
     def gram(self) -> Floats:
         """Inner products of the rows of C about their mean, with the animals in `order`."""
-        from genopred.linalg import dense  # only k-means pays for the import of scipy.linalg
-
         count = len(self)
-        require_memory(16 * count**2, f"k-means on {count:,} animals", "choose fewer with --ids")
-        gram, factor = np.zeros((count, count)), np.empty((min(count, _ROWS_FOR_BLAS), count))
-        for block in parallel.blocks(count, _ROWS_FOR_BLAS):
-            animals = self.order[block]
+        require_memory(20 * count**2, f"k-means on {count:,} animals", "choose fewer with --ids")
+        points = np.empty((count, count), np.float32 if count > _DOUBLE_PRECISION_UP_TO else float)
+        centre = self.times(np.ones((1, count)))[0, self.order] / count
+        centre = np.rint(centre * _GRID) / _GRID  # any centre serves; this has no rounding noise
+        gram = np.empty((count, count))
 
-            def fill(part: slice, animals: Ints = animals) -> None:
-                factor[part] = self.rows(animals[part]).take(self.order, axis=1)
-                factor[part] -= factor[part].mean(axis=1, keepdims=True)
+        def gather(rows: slice) -> None:
+            points[rows] = self.rows(self.order[rows]).take(self.order, axis=1) - centre
 
-            parallel.side_by_side(fill, parallel.blocks(len(animals), 4 * ROWS_IN_CACHE))
-            dense.add_square(gram, factor[: len(animals)].T)
-        return dense.mirror(gram)
+        def multiply(pair: tuple[slice, slice]) -> None:
+            rows, columns = pair
+            gram[rows, columns] = tile = points[rows] @ points[columns].T
+            gram[columns, rows] = tile.T
+
+        parallel.side_by_side(gather, parallel.blocks(count, 2 * ROWS_IN_CACHE))
+        tiles = combinations_with_replacement(parallel.blocks(count, _ROWS_FOR_BLAS), 2)
+        parallel.side_by_side(multiply, tiles, uses_blas=True)
+        return gram

@@ -14,7 +14,7 @@ from genopred.folds.kmedoids import pam
 
 SCHEMES = ("kmeans", "kmedoids", "pcn-data", "pcn-cov", "pcg-data", "pcg-cov", "random")
 
-_RELOCATIONS = 10
+_RELOCATIONS = 20
 
 
 @dataclass(frozen=True)
