@@ -3,7 +3,6 @@ import pytest
 from helpers import Tsv, genopred, refusal, write_tsv
 from pytest import approx
 
-
 N = 200
 IDS = np.array([f"c{i}" for i in range(N)])
 ADJUST = "adjust --phenotypes records.tsv --out a "

@@ -8,12 +8,13 @@ from genopred.genotypes.fixed_point import PRECISE, ROUGH, FixedPointGenotypes
 from genopred.genotypes.packed import Genotypes
 
 
+@pytest.mark.usefixtures("vector_path")
 @pytest.mark.parametrize(("n_digits", "tolerance"), [(PRECISE, 1e-8), (ROUGH, 3e-4)])
 @pytest.mark.parametrize(
     ("shape", "missing", "n_vectors"),
     [((5, 1), 0, 1), ((300, 243), 0.05, 3), ((4500, 130), 0.01, 17)],
 )
-def test_products_match_numpy(rng, vector_path, shape, missing, n_vectors, n_digits, tolerance):
+def test_products_match_numpy(rng, shape, missing, n_vectors, n_digits, tolerance):
     dosages = random_dosages(rng, *shape, missing)
     scale = rng.uniform(0.5, 2, shape[1]) * (np.arange(shape[1]) != 3)
     matrix = centred(dosages)[0] * scale
@@ -27,8 +28,9 @@ def test_products_match_numpy(rng, vector_path, shape, missing, n_vectors, n_dig
         assert error < tolerance * np.sqrt(len(dense))
 
 
+@pytest.mark.usefixtures("vector_path")
 @pytest.mark.parametrize("value", [1.0, -1.0, 0.9922])
-def test_sums_do_not_overflow_at_the_extremes(vector_path, value):
+def test_sums_do_not_overflow_at_the_extremes(value):
     genotypes = Genotypes.from_dosages(np.full((8000, 500), 2))
     fixed = FixedPointGenotypes(CodedGenotypes.centred(genotypes, np.zeros(500)))
     for multiply, length in ((fixed.to_animals, 500), (fixed.to_snps, 8000)):

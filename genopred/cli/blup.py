@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from genopred.cli.mixed_input import MixedOptions
+from genopred.cli.metafounder_model import MetafounderOptions
 from genopred.cli.mixed_output import evaluate
 from genopred.cli.options import REQUIRED, option
 from genopred.cli.pedigree_input import PEDIGREE_HELP
 from genopred.cli.run import Run
 
 
-class Parameters(MixedOptions):
+class Parameters(MetafounderOptions):
     pedigree: Path = option(REQUIRED, PEDIGREE_HELP)
 
 
@@ -18,6 +18,7 @@ def execute(parameters: Parameters, run: Run) -> None:
     file, _ = parameters.model_pedigree(parameters.pedigree, records, run)
     pedigree = file.pedigree
     records = parameters.match_records(records, pedigree.ids, file.table.path, "no pedigree", run)
-    relationship = parameters.pedigree_relationship(file, from_base=False)
+    related = parameters.related_founders(file, run, genomic=False)
+    relationship = related or parameters.pedigree_relationship(file, from_base=False)
     records, groups = parameters.with_dams(records, pedigree), parameters.parent_groups(pedigree)
     evaluate(parameters, records, {1: lambda: relationship}, run, groups)

@@ -51,7 +51,7 @@ def execute(parameters: Parameters, run: Run) -> None:
     count = len(source.ids)
     base = np.full(count, 1 / count) if source.centred_at_half or groups else None
     relationships = {
-        weight: partial(MatrixRelationship, count, source.form, base, weight)
+        weight: partial(MatrixRelationship, count, source.form, base, weight, source.z)
         for weight in source.weights
     }
     markers = (source.coding, np.arange(count)) if source.coding else None

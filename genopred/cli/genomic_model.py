@@ -16,6 +16,7 @@ from genopred.cli.run import Run
 from genopred.errors import InputError
 from genopred.genomic.blend import Means
 from genopred.genomic.duplicates import duplicates
+from genopred.genotypes.coded import CodedGenotypes
 from genopred.genotypes.gram import dense_g
 from genopred.genotypes.vanraden import Coding
 
@@ -33,6 +34,10 @@ class GenomicSource:
     weights: list[float]
     centred_at_half: bool
     run: Run
+
+    @property
+    def z(self) -> CodedGenotypes | None:
+        return self.coding.z if self.coding else None
 
     @cached_property
     def means(self) -> Means:

@@ -21,6 +21,7 @@ COMMANDS = {
     "makeA": "Check a pedigree; compute inbreeding, A and its sparse inverse.",
     "makeG": "Compute the genomic relationship matrix G, and compare it with the pedigree.",
     "cluster": "Assign animals to cross-validation folds.",
+    "metafounders": "Group the founders into related metafounders, from the genotypes.",
     "bayesc": "Fit Bayes C, Bayes C-pi or SNP-BLUP by MCMC.",
     "blup": "Fit an animal model with the pedigree, by REML or with given variances.",
     "gblup": "Fit an animal model with genomic relationships.",

@@ -1,7 +1,7 @@
 """genopred makeA"""
 
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -9,12 +9,19 @@ from pydantic import model_validator
 from genopred.arrays import Ints
 from genopred.cli.matrix_output import MatrixOutput
 from genopred.cli.options import REQUIRED, option
-from genopred.cli.pedigree_input import PEDIGREE_HELP, PedigreeOptions
+from genopred.cli.pedigree_input import (
+    METAFOUNDERS_HELP,
+    PEDIGREE_HELP,
+    PedigreeFile,
+    PedigreeOptions,
+)
 from genopred.cli.run import Run
 from genopred.files.join import read_ids
 from genopred.files.pedigree_writer import inverse_columns, pedigree_columns
-from genopred.pedigree.pedigree import Pedigree
 from genopred.pedigree.relationship import Submatrix
+
+if TYPE_CHECKING:
+    from genopred.metafounders.relationship import Metafounders
 
 
 class Parameters(MatrixOutput, PedigreeOptions):
@@ -24,6 +31,7 @@ class Parameters(MatrixOutput, PedigreeOptions):
     )
     dense: bool = option(False, "Write dense A for all animals.")
     inverse: bool = option(False, "Write the sparse inverse of A for the whole pedigree.")
+    metafounders: Path | None = option(None, METAFOUNDERS_HELP)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -34,25 +42,36 @@ class Parameters(MatrixOutput, PedigreeOptions):
         return self
 
 
-def _read(parameters: Parameters, run: Run) -> tuple[Pedigree, Ints | None]:
+def _read(parameters: Parameters, run: Run) -> tuple[PedigreeFile, Ints | None]:
     """The pedigree, and the animals of dense A."""
     file = parameters.read_pedigree(parameters.pedigree, run)
     if parameters.ids:
         file, animals = parameters.pedigree_for(file, read_ids(parameters.ids), parameters.ids, run)
-        return file.pedigree, animals
+        return file, animals
     file, _ = parameters.within_depth(file, np.flatnonzero(~file.pedigree.is_parent), run)
-    return file.pedigree, np.arange(len(file.pedigree)) if parameters.dense else None
+    return file, np.arange(len(file.pedigree)) if parameters.dense else None
+
+
+def _related_founders(
+    parameters: Parameters, file: PedigreeFile, run: Run
+) -> "Metafounders | None":
+    if not parameters.metafounders:
+        return None
+    from genopred.cli.metafounder_input import read_metafounders  # scipy is slow to import
+
+    return read_metafounders(parameters.metafounders, file, run)
 
 
 def execute(parameters: Parameters, run: Run) -> None:
-    pedigree, animals = _read(parameters, run)
+    file, animals = _read(parameters, run)
+    pedigree, related = file.pedigree, _related_founders(parameters, file, run)
     if not run.to_stdout:
         run.outputs.claim("pedigree.tsv")
     if animals is not None and not run.to_stdout:
-        a = Submatrix(pedigree, animals)
-        parameters.write_panels(run, pedigree.ids[animals], lambda r: a.rows(r, slice(r.stop)))
+        rows = related.among(animals) if related else Submatrix(pedigree, animals).rows
+        parameters.write_panels(run, pedigree.ids[animals], lambda r: rows(r, slice(r.stop)))
         run.summary["matrix_animals"] = len(animals)
-    inbreeding = pedigree.inbreeding
+    inbreeding = (related or pedigree).inbreeding
     run.table("pedigree.tsv", pedigree_columns(pedigree, inbreeding), main=True)
     run.summary |= {
         "founders": int(pedigree.is_founder.sum()),
@@ -64,5 +83,11 @@ def execute(parameters: Parameters, run: Run) -> None:
     if parameters.inverse and not run.to_stdout:
         from genopred.pedigree.inverse import a_inverse  # scipy.sparse is slow to import
 
-        run.table("ainv.tsv", inverse_columns(pedigree.ids, a_inverse(pedigree)))
-        run.summary["log_determinant"] = float(np.log(pedigree.mendelian_variances).sum())
+        if related:
+            ids, inverse = np.append(pedigree.ids, related.names), related.inverse()
+            logarithm = related.log_determinant
+        else:
+            ids, inverse = pedigree.ids, a_inverse(pedigree)
+            logarithm = float(np.log(pedigree.mendelian_variances).sum())
+        run.table("ainv.tsv", inverse_columns(ids, inverse))
+        run.summary["log_determinant"] = logarithm

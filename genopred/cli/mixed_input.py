@@ -19,6 +19,7 @@ from genopred.files.join import join
 from genopred.files.records import RecordColumns
 from genopred.files.tables import positions
 from genopred.files.variances import read_variances
+from genopred.iterative.solver import Iterations
 from genopred.mixed.effects import Dams, Effects, ParentGroups
 from genopred.mixed.evaluation import Reliability, Settings, SolverChoice
 from genopred.mixed.model import GENETIC, MATERNAL, MATERNAL_PERMANENT, PERMANENT, RESIDUAL
@@ -67,8 +68,34 @@ class MixedOptions(ModelOptions, PedigreeOptions):
     ignore_inbreeding: bool = option(
         False, "Build the inverse of A as if no animal were inbred, like BLUPF90's add_animal."
     )
-    solver: SolverChoice = option("auto", "How to solve the model.")
-    reliability: Reliability = option("auto", "How to find PEV and reliabilities.")
+    solver: SolverChoice = option(
+        "auto",
+        "Direct is exact. Iterative forms no dense matrix, and its REML is stochastic. "
+        "Auto is direct while that fits in memory and takes minutes, or is quicker.",
+    )
+    solver_tolerance: float = option(
+        Iterations.tolerance,
+        "The relative residual at which the iterative solver stops.",
+        gt=0,
+        lt=0.1,
+    )
+    solver_iterations: int = option(
+        Iterations.max_iterations,
+        "The iterative solver gives up after this many, with exit 3.",
+        ge=1,
+    )
+    probes: int = option(
+        Iterations.probes,
+        "Simulated data sets in stochastic REML. "
+        "Its Monte Carlo error is about the standard error over the root of this.",
+        ge=4,
+        le=100_000,
+    )
+    reliability: Reliability = option(
+        "auto",
+        "How to find PEV and reliabilities. Auto is exact with the direct solver, "
+        "and approximate in large models with the iterative one.",
+    )
     max_iterations: int = option(
         MAX_ITERATIONS, "REML gives up after this many, with exit 3.", ge=1
     )
@@ -131,8 +158,16 @@ class MixedOptions(ModelOptions, PedigreeOptions):
             self._warn_of_unused({key[0] for key in given if key[1] in records.traits})
         effects = Effects(self.permanent, self.maternal, self.maternal_permanent, groups)
         source = str(self.variances or "the given variances")
+        iterations = Iterations(self.solver_tolerance, self.solver_iterations, self.probes)
         return Settings(
-            effects, given, source, self.solver, self.reliability, self.max_iterations, self.seed
+            effects,
+            given,
+            source,
+            self.solver,
+            self.reliability,
+            self.max_iterations,
+            self.seed,
+            iterations,
         )
 
     def _warn_of_unused(self, components: set[str]) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,8 @@ class MixedTables(FitTables):
         self._add_effects(task, result, **extra)
         self._add_independent(task, result, **extra)
         flags = labels("yes" if flagged else "no" for flagged in result.on_boundary())
-        self.add_variances(task, result.components(), **extra, boundary=flags)
+        noise = np.array([row.se for row in result.monte_carlo_errors()])
+        self.add_variances(task, result.components(), **extra, boundary=flags, monte_carlo_se=noise)
         for effects in snp_effects(result, *self._markers) if self._markers else ():
             self.add("snp.tsv", task, effect_rows(effects), **extra)
         likelihood = {"log_likelihood": result.log_likelihood, "aic": result.aic}
@@ -77,11 +79,19 @@ class MixedTables(FitTables):
     def _report(self, task: Task, result: Fit, extra: Mapping[str, Any]) -> None:
         name = task.name + "".join(f", {key} {value}" for key, value in extra.items())
         entry: dict[str, Any] = {"fit": name, "solver": result.solver}
+        if np.isfinite(result.solution.pev).any():
+            entry["reliability_method"] = "exact"
+        entry |= result.details
         if np.isfinite(result.log_likelihood):
             entry |= {"log_likelihood": result.log_likelihood, "aic": result.aic}
         if convergence := result.convergence:
             entry |= {"converged": True, "reml_iterations": convergence.iterations}
             entry["boundary"] = convergence.boundary
+            if result.monte_carlo is not None:
+                errors = result.monte_carlo_errors()
+                entry["monte_carlo_errors"] = {" ".join(row[:3]): float(row.se) for row in errors}
+                noise = ", ".join(f"{row.se:.2g}" for row in errors if row.component == "h2")
+                log.info(f"{name}: REML is stochastic; the Monte Carlo error of h2 is {noise}")
             shares = [f"{c.estimate:.3f} ± {c.se:.3f}" for c in result.components() if c[0] == "h2"]
             log.info(
                 f"{name}: REML took {convergence.iterations} iterations; h2 {', '.join(shares)}"
@@ -104,7 +114,8 @@ def evaluate(
 ) -> None:
     """Fit and write everything. Several `relationships` are told apart by a `setting` column."""
     tasks = options.plan(records, run, options.multi_trait)
-    settings = options.settings(records, groups)
+    compares = len(relationships) > 1 and not options.folds
+    settings = replace(options.settings(records, groups), compares_likelihoods=compares)
     tables = MixedTables(options, records.ids, markers, run)
     with progress("fitting", len(tasks) * len(relationships)) as advance:
         for setting, relationship in relationships.items():

@@ -22,6 +22,9 @@ from genopred.pedigree.pedigree import Pedigree
 log = logging.getLogger(__name__)
 
 PEDIGREE_HELP = "Pedigree: animal, sire and dam, in any order of rows; 0 is an unknown parent."
+METAFOUNDERS_HELP = (
+    "Prefix of a run of metafounders: its assignment.tsv and gamma.tsv make the founders related."
+)
 
 _LISTED_IN_A_WARNING = 10
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from genopred import parallel
-from genopred.arrays import CACHE_LINE, Floats, aligned_zeros
+from genopred.arrays import CACHE_LINE, Floats, Ints, aligned_zeros
 from genopred.genotypes.packed import CODE_DOSAGES, MISSING_CODE, Genotypes
 from genopred.genotypes.vector import vector_path
 from genopred.kernels import packed as kernels
@@ -39,7 +39,7 @@ class CodedGenotypes:
     def squared(self) -> "CodedGenotypes":
         return CodedGenotypes(self.genotypes, self.values**2)
 
-    def tile(self, snps: slice, columns: slice) -> Floats:
+    def tile(self, snps: slice | Ints, columns: slice) -> Floats:
         """Part of Z′. `columns` are bytes of four animals, in whole cache lines."""
         packed = self.genotypes.packed[snps, columns]
         tile = np.empty((packed.shape[0], 4 * packed.shape[1]))

@@ -2,16 +2,18 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Literal
 
 import numpy as np
 
 from genopred import parallel
-from genopred.errors import GenopredError, InputError
+from genopred.errors import GenopredError
+from genopred.iterative.routes import Request, choose_route
+from genopred.iterative.solver import Iterations
 from genopred.mixed.deletion import FoldSolver, SharedInverse
-from genopred.mixed.direct import direct_route, direct_solver
+from genopred.mixed.direct import direct_route
 from genopred.mixed.effects import Effects, build_model
 from genopred.mixed.fit import NOBODY, Fit, fit
 from genopred.mixed.model import Model, Variances
@@ -41,6 +43,8 @@ class Settings:
     reliability: Reliability = "auto"
     max_iterations: int = MAX_ITERATIONS
     seed: int = 0
+    iterations: Iterations = field(default_factory=Iterations)
+    compares_likelihoods: bool = False
 
     def given(self, model: Model) -> Variances | None:
         if self.variances is None:
@@ -49,9 +53,10 @@ class Settings:
 
 
 def choose_solver(model: Model, settings: Settings) -> Solver:
-    if settings.solver == "iterative" or settings.reliability == "approximate":
-        raise InputError("only the direct solver and exact reliabilities are available")
-    return direct_solver(model, reml=settings.variances is None)
+    reml = settings.variances is None
+    request = Request(settings.solver, settings.reliability, reml, settings.compares_likelihoods)
+    iterations = replace(settings.iterations, seed=settings.seed, reliability=settings.reliability)
+    return choose_route(model, request, iterations)
 
 
 def _shared_inverse(

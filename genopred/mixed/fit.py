@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genopred.arrays import Ints
+from genopred.arrays import Floats, Ints
 from genopred.mixed.model import Model, Variances
 from genopred.mixed.reml import MAX_ITERATIONS, Convergence, Point, estimate_variances
 from genopred.mixed.solution import Solution, solution_at
@@ -26,6 +26,8 @@ class Fit:
     log_likelihood: float
     convergence: Convergence | None  # None where the variances were given
     solver: str
+    details: dict[str, str | float]
+    monte_carlo: Floats | None  # the covariance that stochastic traces add to the estimates
 
     @property
     def aic(self) -> float:
@@ -35,6 +37,10 @@ class Fit:
     def components(self) -> list[Component]:
         covariance = self.convergence.covariance if self.convergence else None
         return components(self.model, self.variances, covariance)
+
+    def monte_carlo_errors(self) -> list[Component]:
+        """`components`, each with the standard deviation between seeds as its `se`."""
+        return components(self.model, self.variances, self.monte_carlo)
 
     def on_boundary(self) -> list[bool]:
         """For each of `components`, whether it belongs to a singular covariance matrix."""
@@ -67,5 +73,12 @@ def fit(
     animals = np.arange(solver.model.genetic.size) if accuracy_of is None else accuracy_of
     solution = solution_at(point, animals)
     return Fit(
-        solver.model, point.variances, solution, -point.deviance / 2, convergence, solver.name
+        solver.model,
+        point.variances,
+        solution,
+        -point.deviance / 2,
+        convergence,
+        solver.name,
+        solver.details,
+        solver.monte_carlo_covariance(convergence.covariance) if convergence else None,
     )

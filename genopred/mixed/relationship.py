@@ -11,11 +11,12 @@ from scipy import sparse
 
 from genopred.arrays import Floats, Ints
 from genopred.errors import InputError
+from genopred.genotypes.coded import CodedGenotypes
 from genopred.linalg import dense
 from genopred.linalg.sparse import factorize
 from genopred.pedigree.inverse import a_inverse
 from genopred.pedigree.pedigree import Pedigree
-from genopred.pedigree.relationship import a_times, dense_a
+from genopred.pedigree.relationship import a_times, dense_a, to_descendants
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ class Relationship(ABC):
     size: int
     dense_size: int = 0  # the animals among which K⁻¹ is dense
     base: Floats | None = None
+    z: CodedGenotypes | None = None  # where K holds G = ZZ′, which then need not be formed
 
     @abstractmethod
     def times(self, vectors: Floats) -> Floats:
@@ -110,6 +112,14 @@ class PedigreeRelationship(Relationship):
     def among(self, animals: Ints) -> Floats:
         return dense_a(self.pedigree, animals, self.mendelian_variances)
 
+    def root_times(self, vectors: Floats) -> Floats:
+        """L · vectors, where L·L′ = A."""
+        return to_descendants(self.pedigree, np.sqrt(self.mendelian_variances)[:, None] * vectors)
+
+    def inverse_among(self, kept: Ints) -> sparse.csr_array:
+        """Of A among the sorted animals `kept`, which include all of their ancestors."""
+        return a_inverse(self.pedigree.take(kept), variances=self.mendelian_variances[kept])
+
     @cached_property
     def _precision(self) -> Precision:
         inverse = a_inverse(self.pedigree, variances=self.mendelian_variances)
@@ -146,14 +156,19 @@ class MatrixRelationship(Relationship):
     """w·G + (1 − w)·I for a dense G, which may be singular. `form` makes G when first needed."""
 
     def __init__(
-        self, size: int, form: Callable[[], Floats], base: Floats | None = None, weight: float = 1.0
+        self,
+        size: int,
+        form: Callable[[], Floats],
+        base: Floats | None = None,
+        weight: float = 1.0,
+        z: CodedGenotypes | None = None,
     ) -> None:
         self.size = self.dense_size = size
-        self._form, self.base, self.weight = form, base, weight
+        self.form_g, self.base, self.weight, self.z = form, base, weight, z
 
     @cached_property
     def matrix(self) -> Floats:
-        matrix = self._form()
+        matrix = self.form_g()
         if self.weight != 1:
             matrix *= self.weight
             matrix[np.diag_indices(self.size)] += 1 - self.weight

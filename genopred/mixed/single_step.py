@@ -13,6 +13,7 @@ from genopred import parallel
 from genopred.arrays import Floats, Ints
 from genopred.errors import InputError
 from genopred.genomic.blend import Blend, Means
+from genopred.genotypes.coded import CodedGenotypes
 from genopred.linalg import dense
 from genopred.mixed.relationship import Precision, Relationship, semidefinite_inverse
 from genopred.pedigree.conditional import Conditional
@@ -37,10 +38,11 @@ class SingleStep(Relationship):
         blend: Blend,
         tau: float = 1.0,
         omega: float = 1.0,
+        z: CodedGenotypes | None = None,
     ) -> None:
         self.pedigree, self.genotyped, self.blend = pedigree, genotyped, blend
         self.size, self.dense_size, self.base = pedigree.size, len(genotyped), pedigree.base
-        self._form_g, self.tau, self.omega = form_g, tau, omega
+        self.form_g, self.tau, self.omega, self.z = form_g, tau, omega, z
 
     @cached_property
     def _conditional(self) -> Conditional:
@@ -58,7 +60,7 @@ class SingleStep(Relationship):
     def _excess(self) -> tuple[Floats, Precision | None]:
         """H22 − A22; with τ or ω it takes the inverses, so then H⁻¹ is made too."""
         a22 = self.pedigree.among(self.genotyped)
-        h22, precision = self.blend.apply(self._form_g(), a22), None
+        h22, precision = self.blend.apply(self.form_g(), a22), None
         if (self.tau, self.omega) != (1, 1):
             block, a22_inverse, _, of_pedigree = self._mixed_inverse(h22, a22.copy())
             np.add(block, a22_inverse, out=h22)

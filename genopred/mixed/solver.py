@@ -45,9 +45,14 @@ class Solver(ABC):
 
     def __init__(self, model: Model) -> None:
         self.model = model
+        self.details: dict[str, str | float] = {}  # of the last fit, for its summary
 
     @abstractmethod
     def at(self, variances: Variances) -> System: ...
+
+    def monte_carlo_covariance(self, _sampling: Floats, /) -> Floats | None:
+        """Of the REML estimates between seeds, given their sampling covariance; None if exact."""
+        return None
 
     def improve_start(self, variances: Variances) -> Variances:
         """Variances nearer the REML optimum, if the solver has a cheap way to find them."""

@@ -1,0 +1,49 @@
+"""The reading that every command with `--metafounders` shares."""
+
+import logging
+from collections.abc import Collection
+from pathlib import Path
+
+from genopred.arrays import Ints, Labels
+from genopred.cli.pedigree_input import PedigreeFile
+from genopred.cli.run import Run
+from genopred.errors import InputError, some
+from genopred.files.metafounders import paths_of, read_assignment, read_gamma
+from genopred.files.tables import positions
+from genopred.metafounders.gamma import checked_gamma
+from genopred.metafounders.relationship import Metafounders, lacks_parent
+
+log = logging.getLogger(__name__)
+
+
+def read_groups(
+    path: Path, file: PedigreeFile, column: str | None = None, missing: Collection[str] = ()
+) -> tuple[Ints, Labels]:
+    """The group of every animal that lacks a parent, and the groups' names."""
+    pedigree = file.pedigree
+    wanted = lacks_parent(pedigree)
+    assignment, names = read_assignment(path, pedigree.ids, wanted, column, missing)
+    if len(absent := pedigree.ids[wanted & (assignment < 0)]):
+        raise InputError(
+            f"{path}: {len(absent):,} animals have an unknown parent but no metafounder: "
+            f"{some(absent)}. Add a row for each, or run metafounders with a pedigree that lists "
+            "them, and with the same --depth"
+        )
+    return assignment, names
+
+
+def read_metafounders(prefix: Path, file: PedigreeFile, run: Run) -> Metafounders:
+    assignment_path, gamma_path = paths_of(prefix)
+    assignment, names = read_groups(assignment_path, file)
+    if len(clashes := names[positions(names, file.pedigree.ids) >= 0]):
+        raise InputError(
+            f"{assignment_path}: {some(clashes)} names both a metafounder and an animal; rename it"
+        )
+    gamma = checked_gamma(read_gamma(gamma_path, names), list(names), gamma_path)
+    metafounders = Metafounders(file.pedigree, names, gamma, assignment)
+    log.info(f"{prefix}: {len(names):,} metafounders")
+    run.summary |= {
+        "metafounders": len(names),
+        "genetic_variance_factor": 1 / metafounders.variance_ratio,
+    }
+    return metafounders

@@ -1,0 +1,40 @@
+"""`--metafounders` in blup and ssgblup."""
+
+import logging
+from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
+
+from genopred.cli.metafounder_input import read_metafounders
+from genopred.cli.mixed_input import MixedOptions
+from genopred.cli.options import option
+from genopred.cli.pedigree_input import METAFOUNDERS_HELP, PedigreeFile
+from genopred.cli.run import Run
+from genopred.metafounders.covariance import MetafounderRelationship
+
+log = logging.getLogger(__name__)
+
+
+class MetafounderOptions(MixedOptions):
+    metafounders: Path | None = option(None, METAFOUNDERS_HELP)
+
+    @model_validator(mode="after")
+    def _metafounders_stand_alone(self) -> Self:
+        if self.metafounders and (others := self.given("groups", "ignore_inbreeding")):
+            raise ValueError(f"--metafounders cannot be combined with {others[0]}")
+        return self
+
+    def related_founders(
+        self, file: PedigreeFile, run: Run, *, genomic: bool
+    ) -> MetafounderRelationship | None:
+        if not self.metafounders:
+            return None
+        metafounders = read_metafounders(self.metafounders, file, run)
+        log.info(
+            f"genetic variances are rescaled by {1 / metafounders.variance_ratio:.4f} for the "
+            "metafounders; those given and those written are on the base of unrelated founders"
+        )
+        # One metafounder alone leaves the pedigree model as it was, with that as its base.
+        from_founders = genomic or len(metafounders.names) > 1
+        return MetafounderRelationship(metafounders, from_founders=from_founders)

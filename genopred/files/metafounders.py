@@ -1,0 +1,90 @@
+"""The metafounders' two tables: who descends from which, and Γ."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from genopred.arrays import Floats, Ints, Labels, Mask
+from genopred.errors import InputError, some
+from genopred.files.join import join
+from genopred.files.tables import read_table
+from genopred.files.writer import Columns, Lookup
+
+ASSIGNMENT, GAMMA = "assignment.tsv", "gamma.tsv"
+
+_GAMMA_COLUMNS = ("metafounder1", "metafounder2", "gamma")
+_GROUP_HEADINGS = ("metafounder", "group")
+
+
+def paths_of(prefix: Path) -> tuple[Path, Path]:
+    """The assignment and Γ of a prefix, or of the name of either file."""
+    stem = str(prefix).removesuffix(f".{ASSIGNMENT}").removesuffix(f".{GAMMA}")
+    return Path(f"{stem}.{ASSIGNMENT}"), Path(f"{stem}.{GAMMA}")
+
+
+def read_assignment(
+    path: Path, ids: Labels, wanted: Mask, column: str | None = None, missing: Collection[str] = ()
+) -> tuple[Ints, Labels]:
+    """The group of each of the `wanted` animals (else -1), and the groups that those are in."""
+    table = read_table(path, ("id", *([column] if column else _GROUP_HEADINGS)), missing)
+    id_column = table.find("id", "animal")
+    id_column = table.first_column() if id_column is None else id_column
+    found = table.position(column) if column else table.find(*_GROUP_HEADINGS)
+    if found is None and len(table.names) != id_column + 2:
+        raise InputError(
+            f"{path}: which column holds the groups? Head it 'metafounder', or name it with "
+            f"--assignment-column. The columns are {some(table.names, 40)}"
+        )
+    listed = table.ids(id_column)
+    codes, names = table.classes(id_column + 1 if found is None else found)
+    animals = join(listed, ids, path, "the pedigree")
+    rows = np.flatnonzero((animals >= 0) & wanted[animals] & (codes >= 0))
+    assignment = np.full(len(ids), -1)
+    assignment[animals[rows[::-1]]] = codes[rows[::-1]]
+    for row in rows[assignment[animals[rows]] != codes[rows]][:1]:
+        groups = f"{names[assignment[animals[row]]]} and {names[codes[row]]}"
+        raise table.error(row, f"'{listed[row]}' is in both {groups}; keep one of them")
+    used = np.unique(codes[rows])
+    return np.where(assignment < 0, -1, np.searchsorted(used, assignment)), names[used]
+
+
+def read_gamma(path: Path, names: Labels) -> Floats:
+    """Γ among `names`, from either triangle or both. Other metafounders are passed over."""
+    table = read_table(path, _GAMMA_COLUMNS)
+    start = table.first_column()
+    first, second, value = (
+        start + place if (found := table.find(name)) is None else found
+        for place, name in enumerate(_GAMMA_COLUMNS)
+    )
+    position = {name.casefold(): place for place, name in enumerate(names)}
+    codes, spellings = table.id_codes([first, second])
+    pairs = np.array([*(position.get(name.casefold(), -1) for name in spellings), -1])[codes]
+    rows = np.flatnonzero((pairs >= 0).all(axis=0))
+    low, high, values = (
+        pairs.min(axis=0)[rows],
+        pairs.max(axis=0)[rows],
+        table.complete_numbers(value)[rows],
+    )
+    gamma = np.full((len(names), len(names)), np.nan)
+    gamma[low, high] = gamma[high, low] = values
+    for at in np.flatnonzero(np.abs(gamma[low, high] - values) > 1e-8)[:1]:
+        pair = f"{names[low[at]]} and {names[high[at]]}"
+        raise table.error(rows[at], f"{pair} have another gamma further down; keep one of them")
+    for one, other in np.argwhere(np.isnan(gamma))[:1]:
+        raise InputError(
+            f"{path}: no gamma for {names[one]} and {names[other]}; every pair of the metafounders "
+            "in the assignment needs a row, and so does each with itself"
+        )
+    return gamma
+
+
+def assignment_table(ids: Labels, assignment: Ints, names: Labels) -> Columns:
+    animals = np.flatnonzero(assignment >= 0)
+    return {"id": ids[animals], "metafounder": Lookup(names, assignment[animals])}
+
+
+def gamma_table(gamma: Floats, names: Labels) -> Columns:
+    rows, columns = np.tril_indices(len(gamma))
+    cells = Lookup(names, rows), Lookup(names, columns), gamma[rows, columns]
+    return dict(zip(_GAMMA_COLUMNS, cells, strict=True))

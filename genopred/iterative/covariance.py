@@ -1,0 +1,99 @@
+"""The model at given variances, known only through products with V."""
+
+import logging
+import time
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from genopred import parallel
+from genopred.arrays import Floats
+from genopred.iterative.conjugate import Outcome, Preconditioner, conjugate_gradients
+from genopred.iterative.kinship import Kinship
+from genopred.mixed.model import Model, Variances
+
+log = logging.getLogger(__name__)
+
+ROUGH_FROM = 1e-4  # a tolerance from which rough products are good enough
+
+_SECONDS_BETWEEN_LINES = 30
+_NUMBERS_IN_A_BLOCK = 1 << 24
+_MOST_COLUMNS = 64
+
+
+def columns_at_once(model: Model) -> int:
+    """Columns that are solved together converge sooner, but each takes memory."""
+    longest = max(len(model), model.genetic.size * len(model.genetic.dimensions))
+    return min(_MOST_COLUMNS, max(4, _NUMBERS_IN_A_BLOCK // longest // 2 * 2))
+
+
+class _Reporter:
+    def __init__(self, tolerance: float) -> None:
+        self._tolerance, self._last = tolerance, time.monotonic()
+
+    def __call__(self, iteration: int, residual: float) -> None:
+        if time.monotonic() - self._last > _SECONDS_BETWEEN_LINES:
+            self._last = time.monotonic()
+            log.info(f"iteration {iteration:,}: residual {residual:.1e}, aim {self._tolerance:.0e}")
+
+
+@dataclass(frozen=True)
+class Covariance:
+    model: Model
+    kinship: Kinship
+    variances: Variances
+    precondition: Preconditioner
+    max_iterations: int
+
+    def related(self, effects: Floats, *, rough: bool = False) -> Floats:
+        """(I ⊗ K) · effects, for genetic effects: levels by dimensions by vectors."""
+        flat = effects.reshape(len(effects), -1)
+        return self.kinship.times(flat, rough=rough).reshape(effects.shape)
+
+    def genetic_times(self, effects: Floats, *, rough: bool = False) -> Floats:
+        """(Σ ⊗ K) · effects"""
+        covariance = self.variances[0]
+        mixed = covariance * effects if covariance.size == 1 else covariance @ effects
+        return self.related(mixed, rough=rough)
+
+    @cached_property
+    def _residual(self) -> Floats:
+        return self.model.residual_matrix(self.variances[-1])
+
+    def times(self, vectors: Floats, *, rough: bool = False) -> Floats:
+        genetic, *others = self.model.terms[:-1]
+        out = genetic.to_observations(self.genetic_times(genetic.to_levels(vectors), rough=rough))
+        out += self._residual @ vectors
+        for term, covariance in zip(others, self.variances[1:-1], strict=True):
+            out += term.to_observations(term.covariance_times(covariance, term.to_levels(vectors)))
+        return out
+
+    def solve(
+        self,
+        right: Floats,
+        fixed_right: Floats | None = None,
+        *,
+        tolerance: float,
+        start: Floats | None = None,
+    ) -> Outcome:
+        parts = [
+            conjugate_gradients(
+                partial(self.times, rough=tolerance >= ROUGH_FROM),
+                self.precondition,
+                self.model.fixed,
+                right[:, part],
+                None if fixed_right is None else fixed_right[:, part],
+                tolerance=tolerance,
+                max_iterations=self.max_iterations,
+                start=None if start is None else start[:, part],
+                report=_Reporter(tolerance),
+            )
+            for part in parallel.blocks(right.shape[1], columns_at_once(self.model))
+        ]
+        return Outcome(
+            np.hstack([part.projected for part in parts]),
+            np.hstack([part.fixed for part in parts]),
+            max(part.iterations for part in parts),
+            max(part.residual for part in parts),
+        )

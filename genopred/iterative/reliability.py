@@ -1,0 +1,236 @@
+"""Prediction error variances without an inverse: approximated for all, then set against exact ones.
+
+1. Relatives pass the information of their records through the pedigree.
+2. What reaches the genotyped animals from outside weighs a regression on a low-rank factor of G.
+3. Other animals gain as far as they would from knowing their genotyped relatives that well.
+4. A sample of animals is solved for exactly. A regression on it removes what the first three steps
+   miss for many animals alike, above all the error of the population's mean, and measures the rest.
+"""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from genopred import parallel
+from genopred.arrays import Floats, Ints
+from genopred.iterative import stacks
+from genopred.iterative.covariance import Covariance, columns_at_once
+from genopred.iterative.genomic import Genomic
+from genopred.iterative.information import own_information
+from genopred.iterative.relatives import Families
+from genopred.linalg import dense
+
+log = logging.getLogger(__name__)
+
+SAMPLE_SIZE = 96
+
+_EXACT, _NEARLY_EXACT = 1e-5, 3e-3  # tolerances; the error of a variance is about their square
+_RIDGE = 0.02
+
+
+def _solved(
+    covariance: Covariance, animals: Ints, row: int, base: Floats | None, tolerance: float
+) -> tuple[Floats, Floats]:
+    """The prior and the error variances of the animals' differences from `base`."""
+    term, priors, errors = covariance.model.genetic, [], []
+    for part in parallel.blocks(len(animals), columns_at_once(covariance.model)):
+        chosen = animals[part]
+        contrasts = np.zeros((term.size, len(chosen)))
+        contrasts[chosen, np.arange(len(chosen))] = 1
+        if base is not None:
+            contrasts -= base[:, None]
+        related = covariance.kinship.times(contrasts)
+        shares = covariance.variances[0][row]
+        priors.append(shares[row] * np.einsum("lv,lv->v", contrasts, related))
+        with_records = term.to_observations(related[:, None, :] * shares[:, None])
+        del contrasts, related
+        # In these units the tolerance is an absolute one, as the solver measures it.
+        scale = np.sqrt(len(with_records) / shares[row]) if tolerance == _EXACT else 1
+        solved = covariance.solve(with_records * scale, tolerance=tolerance).projected / scale
+        errors.append(priors[-1] - np.einsum("ov,ov->v", with_records, solved))
+    return np.concatenate(priors), np.concatenate(errors)
+
+
+def exact_error_variances(covariance: Covariance, animals: Ints) -> tuple[Floats, Floats]:
+    """Animals by dimensions, and their diagonal of K, which comes out on the way."""
+    genetic = covariance.variances[0]
+    solved = [_solved(covariance, animals, row, None, _EXACT) for row in range(len(genetic))]
+    return np.column_stack([errors for _, errors in solved]), solved[0][0] / genetic[0, 0]
+
+
+def _regression_errors(genomic: Genomic, share: float, rest: Floats, weights: Floats) -> Floats:
+    """The error variances of u = √share·F·a + ε, for each row of `weights` on records of u + mean.
+
+    `rest` is the variance of u that G does not give; ε also takes what the factor F leaves out.
+    """
+    independent = rest + share * genomic.centred_diagonal()
+    normal: list[Floats] = []
+    sums: list[Floats] = []
+    for rows, factor in genomic.factor():
+        left = independent[rows] - share * np.einsum("ij,ij->i", factor, factor)
+        independent[rows] = np.maximum(left, 1e-3)
+        for trait, weight in enumerate(
+            weights[:, rows] / (1 + weights[:, rows] * independent[rows])
+        ):
+            if trait == len(normal):
+                normal.append(np.eye(factor.shape[1]))
+                sums.append(np.zeros(factor.shape[1]))
+            used = weight > 1e-6
+            dense.add_square(normal[trait], (factor[used] * np.sqrt(weight[used, None])).T, share)
+            sums[trait] += weight[used] @ factor[used]
+    kept = 1 / (1 + weights * independent)  # the share of ε's variance that a record leaves
+    totals = np.maximum((weights * kept).sum(axis=1), 1e-6)
+    means = [total / weight for total, weight in zip(sums, totals, strict=True)]
+    for matrix, mean, total in zip(normal, means, totals, strict=True):
+        dense.add_square(matrix, mean[:, None], -share * total)
+        dense.cholesky(matrix)
+    errors = independent * kept
+    for rows, factor in genomic.factor():
+        for trait, (lower, mean) in enumerate(zip(normal, means, strict=True)):
+            own = kept[trait, rows, None]
+            whitened = dense.solve_triangle(lower, (own * factor + (1 - own) * mean).T)
+            errors[trait, rows] += share * np.einsum("ij,ij->j", whitened, whitened)
+    return errors
+
+
+def _genomic_errors(genomic: Genomic, share: float, rest: Floats, information: Floats) -> Floats:
+    """Several traits are taken apart along the axes of their total information."""
+    _, axes = np.linalg.eigh(
+        stacks.attenuate(information, stacks.identity(len(information))).sum(2)
+    )
+    turned = stacks.transform(information, axes.T)
+    weights = stacks.diagonals(turned).clip(0)
+    errors = _regression_errors(genomic, share, rest, weights)
+    turned += stacks.identity(len(axes)) * np.maximum(1 / errors - weights, 1e-3)
+    return stacks.transform(stacks.invert(turned), axes)
+
+
+@dataclass(frozen=True)
+class _Approximation:
+    """Error variances as shares of the genetic variances: dimensions by levels."""
+
+    errors: Floats
+    by_pedigree: Floats
+
+
+def _approximate(covariance: Covariance) -> _Approximation:
+    kinship, genotyped, blend = (
+        covariance.kinship,
+        covariance.kinship.genotyped,
+        covariance.kinship.blend,
+    )
+    root = np.linalg.cholesky(covariance.variances[0])
+    own = own_information(covariance.model, covariance.variances, root)
+    root /= np.linalg.norm(root, axis=1, keepdims=True)
+
+    rest = np.full(len(genotyped), blend.on_a22)
+
+    def shares(errors: Floats) -> Floats:
+        return np.einsum("ab,bcn,ac->an", root, errors, root, optimize=True)
+
+    if kinship.pedigree is None:
+        assert kinship.genomic is not None
+        errors = shares(_genomic_errors(kinship.genomic, blend.on_g, rest, own))
+        return _Approximation(errors, shares(stacks.invert(own + stacks.identity(len(own)))))
+    pedigree = kinship.pedigree.pedigree
+    families, own = Families(pedigree), own[..., : len(pedigree)]
+    by_pedigree = shares(stacks.invert(families.precisions(own)))
+    if kinship.genomic is None:
+        return _Approximation(by_pedigree, by_pedigree)
+
+    known = np.zeros(len(pedigree), bool)
+    known[genotyped] = True
+    given_known = families.precisions(own, known)
+    without_records = families.precisions(np.zeros((1, 1, len(pedigree))), known)
+    outside = (given_known - without_records * stacks.identity(len(own)))[..., genotyped]
+    genomic = shares(_genomic_errors(kinship.genomic, blend.on_g, rest, outside))
+    floor = shares(stacks.invert(given_known))
+    remaining = genomic.sum(axis=1) / by_pedigree[:, genotyped].sum(axis=1)
+    errors = floor + (by_pedigree - floor) * remaining[:, None]
+    errors[:, genotyped] = genomic
+    return _Approximation(errors, by_pedigree)
+
+
+def _spread_sample(features: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Rows with their sampling weights. Unusual rows steer a regression most, so more are taken."""
+    leverage = (np.linalg.qr(features)[0] ** 2).sum(axis=1)
+    chances = 1 / len(features) + leverage / leverage.sum()
+    order = np.argsort(features[:, 1], kind="stable")
+    steps = (np.arange(count) + rng.random()) * chances.sum() / count
+    rows = np.unique(
+        order[np.searchsorted(np.cumsum(chances[order]), steps).clip(0, len(order) - 1)]
+    )
+    return rows, 1 / chances[rows]
+
+
+def _correction(
+    features: Floats, rows: Ints, weights: Floats, misses: Floats
+) -> tuple[Floats, Floats]:
+    """A ridge regression's predictions for all rows, and its leave-one-out errors in the sample."""
+    sample = features[rows]
+    weighted = sample.T * (weights / weights.mean())
+    penalty = _RIDGE * np.diag(np.arange(features.shape[1]) > 0) + 1e-9 * np.eye(features.shape[1])
+    solver = np.linalg.solve(weighted @ sample + penalty * len(rows) ** 0.5, weighted)
+    hat = sample @ solver
+    return features @ (solver @ misses), (misses - hat @ misses) / (1 - hat.diagonal()).clip(1e-3)
+
+
+def _standardised(columns: list[Floats]) -> Floats:
+    features = np.column_stack([np.ones(len(columns[0])), *columns])
+    features[:, 1:] -= features[:, 1:].mean(axis=0)
+    features[:, 1:] /= np.maximum(features[:, 1:].std(axis=0), 1e-3)
+    return features
+
+
+def _base_offset(covariance: Covariance, row: int, base: Floats) -> Floats:
+    """The PEV of each level's difference from the base, less that of the level itself."""
+    term = covariance.model.genetic
+    contrast = np.zeros((term.size, len(term.dimensions), 1))
+    contrast[:, row, 0] = base
+    prior = covariance.genetic_times(contrast)
+    solved = covariance.solve(term.to_observations(prior), tolerance=1e-5).projected
+    shared = (prior - covariance.genetic_times(term.to_levels(solved)))[:, row, 0]
+    return base @ shared - 2 * shared
+
+
+def approximate_error_variances(
+    covariance: Covariance, animals: Ints, seed: int
+) -> tuple[Floats, dict[str, str | float]]:
+    """Animals by dimensions, and an account of the method with its error in the sample."""
+    model, kinship, base = covariance.model, covariance.kinship, covariance.model.relationship.base
+    recorded = np.bincount(model.genetic.incidence[0].indices, minlength=model.genetic.size)
+    towards = np.column_stack([recorded / recorded.sum(), recorded * 0 if base is None else base])
+    shared = kinship.times(towards - towards[:, [1]] * [1, 0])
+    on_base = towards[:, 1] @ shared
+    own = (kinship.diagonal() - 2 * shared[:, 1] + on_base[1]).clip(1e-6)
+    kinship_with_records = shared[:, 0] - on_base[0]
+    approximation = _approximate(covariance)
+
+    rng = np.random.default_rng([seed, 1 << 20])
+    out = np.full((model.genetic.size, len(covariance.variances[0])), np.nan)
+    animals_proper = animals[animals < approximation.errors.shape[1]]
+    is_genotyped = np.isin(animals_proper, kinship.genotyped)
+    strata = [s for s in (animals_proper[is_genotyped], animals_proper[~is_genotyped]) if len(s)]
+    checks = np.zeros(out.shape[1])
+    for row, variance in enumerate(covariance.variances[0].diagonal()):
+        for stratum in strata:
+            scale, common = 1 / own[stratum], kinship_with_records[stratum] / own[stratum]
+            share = approximation.errors[row, stratum] * scale
+            by_pedigree = approximation.by_pedigree[row, stratum] * scale
+            features = _standardised([share, by_pedigree, scale, common, common * share, share**2])
+            rows, weights = _spread_sample(features, SAMPLE_SIZE // len(strata), rng)
+            priors, errors = _solved(covariance, stratum[rows], row, base, _NEARLY_EXACT)
+            misses = errors / priors.clip(1e-6 * variance) - share[rows]
+            correction, left_out = _correction(features, rows, weights, misses)
+            correction[rows] = misses
+            out[stratum, row] = (share + correction).clip(1e-4, 1) * own[stratum] * variance
+            checks[row] += np.average(np.abs(left_out), weights=weights) * len(stratum)
+        if base is not None:
+            out[:, row] -= _base_offset(covariance, row, base)
+    error = float(checks.max() / len(animals_proper))
+    steps = ["pedigree message passing"] * bool(kinship.pedigree)
+    steps += ["regression on a low-rank factor of G"] * bool(kinship.genomic)
+    method = f"approximate: {' and '.join(steps)}, calibrated on exact values of a sample"
+    log.info(f"reliabilities are {method}; their mean error there is {error:.3f}")
+    return out[animals], {"reliability_method": method, "reliability_mean_error": error}

@@ -1,0 +1,159 @@
+"""The choice between exact and iterative solving, from estimates of time and memory.
+
+Times are for one core, so that the number of threads never changes the route.
+"""
+
+import logging
+import math
+from dataclasses import dataclass
+
+from genopred.errors import InputError
+from genopred.iterative.covariance import columns_at_once
+from genopred.iterative.genomic import MAX_RANK
+from genopred.iterative.kinship import is_matrix_free, kinship_of
+from genopred.iterative.reliability import SAMPLE_SIZE
+from genopred.iterative.solver import Approximating, Iterations, IterativeSolver
+from genopred.machine import available_memory, describe_bytes, require_memory
+from genopred.mixed.direct import direct_route
+from genopred.mixed.equations import Equations
+from genopred.mixed.model import Model
+from genopred.mixed.solver import Solver
+
+log = logging.getLogger(__name__)
+
+_FLOPS = 6e10
+_GENOTYPES_A_SECOND = 5e10
+_SECONDS_AN_EQUATION = 1.5e-7  # in one iteration
+_USUAL_ITERATIONS = 80
+_REML_STEPS = 7
+
+_QUICK = 2.0  # seconds; below this, direct solving is kept for its likelihood
+_WITHIN_REACH = 900.0  # seconds that exact variances or reliabilities are worth
+_WORTH_ORDERING = 100_000  # equations; solving more is quicker than finding their best order
+
+
+@dataclass(frozen=True)
+class Request:
+    solver: str
+    reliability: str
+    reml: bool
+    likelihood: bool  # fits are to be compared by it
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    memory: float  # bytes
+
+    def __str__(self) -> str:
+        seconds = math.ceil(self.seconds)
+        time = f"{seconds / 60:,.0f} min" if seconds > 120 else f"{seconds} s"
+        return f"about {time} of CPU time and {describe_bytes(self.memory)}"
+
+    @property
+    def fits(self) -> bool:
+        return self.memory <= available_memory()
+
+
+def _held(model: Model) -> float:
+    """Bytes that every route needs: the program, the IDs, the records and the genotypes."""
+    z = model.relationship.z
+    packed = z.genotypes.packed.size if z else 0
+    return 2e8 + packed + 300.0 * (model.genetic.size + len(model))
+
+
+def _iterative_cost(model: Model, request: Request, settings: Iterations) -> Cost:
+    relationship, dimensions = model.relationship, len(model.genetic.dimensions)
+    length, genotyped = len(model) + dimensions * model.genetic.size, relationship.dense_size
+    cells = genotyped * (len(relationship.z.values) if relationship.z else 10 * genotyped)
+    solve = _USUAL_ITERATIONS * (
+        2 * dimensions * cells / _GENOTYPES_A_SECOND + _SECONDS_AN_EQUATION * length
+    )
+    seconds = solve * (1 + request.reml * (2 * _REML_STEPS + settings.probes / 3))
+    working = 4.0 * request.reml * settings.probes * len(model)
+    if request.reliability == "exact":
+        seconds += solve * dimensions * model.genetic.size / 5
+    elif request.reliability != "none":
+        rank = min(MAX_RANK, cells // max(genotyped, 1))
+        seconds += dimensions * (solve * SAMPLE_SIZE / 15 + 2 * genotyped * rank**2 / _FLOPS)
+        working += 8.0 * dimensions * (rank * (rank + 8192) + 20 * dimensions * model.genetic.size)
+    columns = columns_at_once(model) if request.reml or request.reliability != "none" else 1
+    stored = 0 if relationship.z else 16 * genotyped**2
+    return Cost(seconds, _held(model) + working + stored + (300.0 + 50 * columns) * length)
+
+
+def _direct_cost(model: Model, request: Request) -> Cost:
+    """Of the dense algebra. What the sparse equations cost is known only once they are ordered."""
+    route, relationship = direct_route(model, reml=request.reml), model.relationship
+    forming = relationship.dense_size**2 * len(relationship.z.values) / 10 if relationship.z else 0
+    return Cost((route.flops + forming) / _FLOPS, route.memory + _held(model))
+
+
+def _with_fill(cost: Cost, solver: Solver, request: Request) -> Cost:
+    if not isinstance(solver, Equations):
+        return cost
+    inverts = request.reml or request.reliability != "none"
+    passes = (3 if inverts else 1) * (_REML_STEPS if request.reml else 1)
+    seconds = passes * (solver.analysis.flops / _FLOPS + 2e-6 * solver.analysis.size)
+    memory = _held(solver.model) + 8.0 * (1 + inverts) * solver.analysis.n_values
+    return Cost(max(cost.seconds, seconds), max(cost.memory, memory + 600 * solver.analysis.size))
+
+
+def _patience(request: Request, iterative: Cost) -> float:
+    """The seconds that the direct route may take and still be chosen."""
+    wants_exact = request.reml or request.likelihood or request.reliability == "auto"
+    return max(iterative.seconds, _WITHIN_REACH if wants_exact else _QUICK)
+
+
+def _announce(name: str, cost: Cost, remedy: str) -> None:
+    require_memory(cost.memory, f"this model ({name})", remedy)
+    log.log(logging.INFO if cost.seconds > _QUICK else logging.DEBUG, f"solver: {name}, {cost}")
+
+
+def _direct(model: Model, request: Request, iterative: Cost | None) -> Solver | None:
+    """The direct solver, unless the `iterative` one is open and better."""
+    route, cost = direct_route(model, reml=request.reml), _direct_cost(model, request)
+    remedy = "ask for more memory"
+    if is_matrix_free(model.relationship):
+        remedy += ", or leave --solver and --reliability at auto"
+    if iterative is not None:
+        patience = _patience(request, iterative)
+        equations = model.genetic.size * len(model.genetic.dimensions)
+        if not cost.fits or cost.seconds > patience:
+            return None
+        if patience < _WITHIN_REACH and equations > _WORTH_ORDERING:
+            return None
+    require_memory(cost.memory, f"the direct solver ({route.name})", remedy)
+    if route.solver is not Equations or model.relationship.dense_size:  # these form G at once
+        _announce(route.name, cost, remedy)
+        return route.solver(model)
+    solver = Equations(model)
+    cost = _with_fill(cost, solver, request)
+    if iterative is not None and (not cost.fits or cost.seconds > patience):
+        return None
+    _announce(route.name, cost, remedy)
+    return solver
+
+
+def choose_route(model: Model, request: Request, settings: Iterations) -> Solver:
+    """The solver that was asked for, or the quickest that fits. Exact results come first, while
+    they take minutes.
+    """
+    is_open = is_matrix_free(model.relationship)
+    if not is_open and (request.solver == "iterative" or request.reliability == "approximate"):
+        raise InputError(
+            "--tau and --omega other than 1 need the direct solver and exact reliabilities"
+        )
+    cost = _iterative_cost(model, request, settings)
+    if request.solver != "iterative":
+        optional = is_open and request.solver == "auto" and request.reliability != "exact"
+        if solver := _direct(model, request, cost if optional else None):
+            if request.reliability != "approximate":
+                return solver
+            return Approximating(
+                solver, IterativeSolver(model, kinship_of(model.relationship), settings)
+            )
+    _announce(
+        IterativeSolver.name, cost, "ask for more memory, or give variances and --reliability none"
+    )
+    return IterativeSolver(model, kinship_of(model.relationship), settings)

@@ -1,0 +1,198 @@
+"""The iterative way of solving, as the engine asks for it."""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from genopred.arrays import Floats, Ints
+from genopred.errors import ConvergenceError
+from genopred.iterative import reliability
+from genopred.iterative.covariance import Covariance
+from genopred.iterative.kinship import Kinship
+from genopred.iterative.preconditioners import simplify
+from genopred.iterative.traces import Probes
+from genopred.mixed.model import Model, Variances
+from genopred.mixed.relationship import Precision, Relationship
+from genopred.mixed.reml import estimate_variances
+from genopred.mixed.solver import Solver, System
+from genopred.mixed.variances import Parameters
+
+log = logging.getLogger(__name__)
+
+MOST_FIXED_ERRORS = 64  # each standard error costs a solve
+
+_FEW = 2_000_000  # animals times records, up to which each PEV gets a solve of its own
+
+
+@dataclass(frozen=True)
+class Iterations:
+    tolerance: float = 1e-7
+    max_iterations: int = 5000
+    probes: int = 160
+    seed: int = 0
+    reliability: str = "auto"
+
+
+class _MatrixFree(Relationship):
+    def __init__(self, kinship: Kinship, original: Relationship) -> None:
+        self._kinship, self.size, self.base = kinship, original.size, original.base
+
+    def times(self, vectors: Floats) -> Floats:
+        return self._kinship.times(vectors)
+
+    def diagonal(self) -> Floats:
+        """For H it is partly an approximation, which the solver overwrites as it learns better."""
+        return self._diagonal
+
+    @cached_property
+    def _diagonal(self) -> Floats:
+        return self._kinship.diagonal().copy()
+
+    def typical_variance(self) -> float:
+        return float(self.diagonal().mean())
+
+    def genomic_loadings(self, loadings: Floats) -> Floats:
+        return self._kinship.genomic_loadings(loadings)
+
+    def precision(self) -> Precision:
+        raise TypeError("a matrix-free relationship has no inverse")
+
+
+class IterativeSolver(Solver):
+    """`kinship` stands in for the relationship of `model`."""
+
+    name = "conjugate gradients"
+    tolerance = 1e-3  # of REML: 0.03 standard errors, well inside its Monte Carlo error
+
+    def __init__(self, model: Model, kinship: Kinship, settings: Iterations | None = None) -> None:
+        self.relationship = _MatrixFree(kinship, model.relationship)
+        genetic = replace(model.genetic, relationship=self.relationship)
+        super().__init__(replace(model, terms=[genetic, *model.terms[1:]]))
+        self.kinship, self.settings = kinship, settings or Iterations()
+        self._simplified = simplify(self.model, kinship)
+        self._probes = Probes(self.settings.probes, self.settings.seed)
+        self._is_warming_up = False
+        self._trace_samples: list[Floats] = []
+        self.details["preconditioner"] = self._simplified.name
+
+    def at(self, variances: Variances) -> System:
+        precondition = self._simplified.at(variances)
+        limit = self.settings.max_iterations
+        return _Iterated(self, Covariance(self.model, self.kinship, variances, precondition, limit))
+
+    def improve_start(self, variances: Variances) -> Variances:
+        """The first steps of REML are long, so a few probes can take them."""
+        self._is_warming_up = True
+        with suppress(ConvergenceError):
+            variances = estimate_variances(_WarmUp(self), variances, 10)[0].variances
+        self._is_warming_up = False
+        return variances
+
+    def traces(self, covariance: Covariance) -> list[Floats]:
+        self._trace_samples = self._probes.samples(covariance, self._is_warming_up)
+        log.info(
+            f"{'+'.join(self.model.traits)}: a REML step, {len(self._trace_samples[0])} probes"
+        )
+        return [samples.mean(axis=0) for samples in self._trace_samples]
+
+    def monte_carlo_covariance(self, sampling: Floats, /) -> Floats:
+        parameters = Parameters(self.model)
+        gradients = np.array(
+            [
+                parameters.vector([trace * (2 - np.eye(len(trace))) for trace in probe])
+                for probe in zip(*self._trace_samples, strict=True)
+            ]
+        )
+        return np.cov(sampling @ gradients.T / 2) / len(gradients)
+
+
+class _WarmUp(Solver):
+    name = "warm-up"
+    tolerance = 0.5
+
+    def __init__(self, solver: IterativeSolver) -> None:
+        super().__init__(solver.model)
+        self._solver = solver
+
+    def at(self, variances: Variances) -> System:
+        return self._solver.at(variances)
+
+
+class _Iterated(System):
+    log_determinant = np.nan
+
+    def __init__(self, solver: IterativeSolver, covariance: Covariance) -> None:
+        self._solver, self._covariance = solver, covariance
+        self._has_solved = False
+
+    def solve(self, right: Floats, fixed_right: Floats | None = None) -> tuple[Floats, Floats]:
+        # The records come first. All that follows is information or an error variance.
+        tolerance = self._solver.settings.tolerance
+        if self._has_solved:
+            tolerance = max(tolerance, 1e-5)
+        outcome = self._covariance.solve(right, fixed_right, tolerance=tolerance)
+        if not self._has_solved:
+            self._solver.details |= {"iterations": outcome.iterations, "residual": outcome.residual}
+            log.debug(f"solved in {outcome.iterations:,} iterations")
+        self._has_solved = True
+        return outcome.projected, outcome.fixed
+
+    def traces(self) -> list[Floats]:
+        return self._solver.traces(self._covariance)
+
+    def error_variances(self, animals: Ints) -> Floats:
+        settings = self._solver.settings
+        is_cheap = settings.reliability == "auto" and len(animals) * len(self._solver.model) <= _FEW
+        if settings.reliability == "exact" or is_cheap or len(animals) <= reliability.SAMPLE_SIZE:
+            self._solver.details["reliability_method"] = "exact"
+            errors, diagonal = reliability.exact_error_variances(self._covariance, animals)
+            self._solver.relationship.diagonal()[animals] = diagonal
+            return errors
+        errors, check = reliability.approximate_error_variances(
+            self._covariance, animals, settings.seed
+        )
+        self._solver.details |= check
+        return errors
+
+    def fixed_error_variances(self) -> Floats:
+        model = self._solver.model
+        if model.n_fixed > MOST_FIXED_ERRORS:
+            return np.full(model.n_fixed, np.nan)
+        nothing, unit = np.zeros((len(model), model.n_fixed)), np.eye(model.n_fixed)
+        return self._covariance.solve(nothing, -unit, tolerance=1e-4).fixed.diagonal()
+
+
+class Approximating(Solver):
+    """An exact solver, with the approximate error variances of the iterative one."""
+
+    def __init__(self, exact: Solver, iterative: IterativeSolver) -> None:
+        super().__init__(iterative.model)  # its diagonal of K goes with its error variances
+        self._exact, self._iterative = exact, iterative
+        self.name, self.tolerance, self.details = exact.name, exact.tolerance, iterative.details
+
+    def improve_start(self, variances: Variances) -> Variances:
+        return self._exact.improve_start(variances)
+
+    def at(self, variances: Variances) -> System:
+        return _Approximated(self._exact.at(variances), self._iterative.at(variances))
+
+
+class _Approximated(System):
+    def __init__(self, exact: System, iterated: System) -> None:
+        self._exact, self._iterated = exact, iterated
+        self.log_determinant = exact.log_determinant
+
+    def solve(self, right: Floats, fixed_right: Floats | None = None) -> tuple[Floats, Floats]:
+        return self._exact.solve(right, fixed_right)
+
+    def traces(self) -> list[Floats]:
+        return self._exact.traces()
+
+    def error_variances(self, animals: Ints) -> Floats:
+        return self._iterated.error_variances(animals)
+
+    def fixed_error_variances(self) -> Floats:
+        return self._iterated.fixed_error_variances()

@@ -1,0 +1,79 @@
+"""The traces of REML, from records that are simulated under the model (García-Cortés et al. 1992).
+
+If y has covariance V, the mean of (Py)′·V_i·(Py) is tr(P·V_i). The draws are the same at every
+step, so REML converges to a point, whose Monte Carlo error is about the standard error over the
+root of their number.
+"""
+
+import numpy as np
+
+from genopred import parallel
+from genopred.arrays import Floats
+from genopred.iterative.covariance import ROUGH_FROM, Covariance, columns_at_once
+from genopred.iterative.genomic import random_signs
+
+
+def _root(covariance: Floats) -> Floats:
+    """A square root that changes smoothly with the matrix, in any units."""
+    deviations = np.sqrt(covariance.diagonal())
+    values, vectors = np.linalg.eigh(covariance / np.outer(deviations, deviations))
+    return deviations[:, None] * (vectors * np.sqrt(values.clip(0))) @ vectors.T
+
+
+def _simulated(covariance: Covariance, rng: np.random.Generator, count: int) -> Floats:
+    model = covariance.model
+    out = np.zeros((len(model), count))
+    for term, matrix in zip(model.terms, covariance.variances, strict=True):
+        shape = (term.size, len(matrix), count)
+        if term is model.genetic:
+            effects = covariance.kinship.draw(rng, len(matrix) * count).reshape(shape)
+        else:
+            effects = random_signs(rng, shape)
+        out += term.to_observations(np.einsum("ab,lbv->lav", _root(matrix), effects))
+    return out
+
+
+def _quadratics(covariance: Covariance, projected: Floats) -> list[Floats]:
+    """For each term, α′·Z_a·K·Z_b′·α: columns by dimensions by dimensions."""
+    out = []
+    for term in covariance.model.terms:
+        levels = term.to_levels(projected)
+        related = covariance.related(levels, rough=True) if term.relationship else levels
+        products = np.einsum("lav,lbv->vab", levels, related)
+        out.append((products + products.swapaxes(1, 2)) / 2)
+    return out
+
+
+class Probes:
+    """Keeps each step's solutions, as the start of the next."""
+
+    def __init__(self, count: int, seed: int) -> None:
+        self.count, self._seed = count, seed
+        self._starts: dict[int, Floats] = {}
+
+    def _solve(self, covariance: Covariance, batch: int, count: int, tolerance: float) -> Floats:
+        simulated = _simulated(covariance, np.random.default_rng([self._seed, batch]), count)
+        start = self._starts.get(batch)
+        projected = covariance.solve(simulated, tolerance=tolerance, start=start).projected
+        self._starts[batch] = projected.astype(np.float32)
+        return projected
+
+    def samples(self, covariance: Covariance, first_batch_only: bool = False) -> list[Floats]:
+        """For each term, every probe's estimate of its matrix of traces."""
+        model, kinship = covariance.model, covariance.kinship
+        # A trace grows with the number of records, and its standard error only with the root.
+        tolerance = float(np.clip(0.2 / np.sqrt(len(model)), ROUGH_FROM, 1e-3))
+        batches = parallel.blocks(self.count, min(32, columns_at_once(model)))
+        parts = [
+            _quadratics(covariance, self._solve(covariance, k, batch.stop - batch.start, tolerance))
+            for k, batch in enumerate(batches[:1] if first_batch_only else batches)
+        ]
+        samples = [np.concatenate(of_term) for of_term in zip(*parts, strict=True)]
+        if shift := kinship.blend.shift:  # it may be negative, so it is not drawn but worked out
+            effects = kinship.shifted()[:, None, None] * _root(covariance.variances[0])
+            solved = covariance.solve(model.genetic.to_observations(effects), tolerance=tolerance)
+            for of_term, added in zip(
+                samples, _quadratics(covariance, solved.projected), strict=True
+            ):
+                of_term += shift * added.sum(axis=0)
+        return samples

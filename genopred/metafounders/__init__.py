@@ -1,0 +1,1 @@
+"""Metafounders: related gene pools from which the founders of a pedigree descend."""

@@ -1,0 +1,163 @@
+"""Metafounders from a pedigree and genotypes: found by clustering, or from given groups."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from genopred.arrays import Advance, Floats, Ints, Labels, labels, no_progress, number_by_appearance
+from genopred.errors import InputError, some
+from genopred.folds.kmeans import hartigan_wong
+from genopred.genotypes.packed import Genotypes
+from genopred.metafounders import choice
+from genopred.metafounders.choice import Candidate, rate_of_inbreeding
+from genopred.metafounders.gamma import Estimate, Evidence, centred_at_half, collect_evidence
+from genopred.metafounders.relationship import (
+    NO_METAFOUNDER,
+    Metafounders,
+    lacks_parent,
+    parent_shares,
+)
+from genopred.pedigree.pedigree import Pedigree
+
+log = logging.getLogger(__name__)
+
+_SAME_POINT = 1e-9  # squared distance, relative to the largest squared length
+
+
+@dataclass(frozen=True)
+class Discovery:
+    metafounders: Metafounders
+    candidates: list[Candidate]
+    chosen: Candidate
+    repaired: bool  # Γ is not as estimated
+    delta_f: float  # with the Γ that is handed on
+    n_unseen: int  # founders and unknown parents without a genotyped descendant
+
+
+class Population:
+    """A pedigree with genotypes. `years` has the genotyped animals' years, NaN to leave one out."""
+
+    def __init__(
+        self, pedigree: Pedigree, genotyped: Ints, genotypes: Genotypes, years: Floats
+    ) -> None:
+        self._pedigree, self._genotypes, self._years = pedigree, genotypes, years
+        self._kept = pedigree.ancestors(genotyped)
+        self._ancestry = pedigree.take(self._kept)
+        self._genotyped = np.searchsorted(self._kept, genotyped)
+        # In the order of their IDs, so that the order of the rows does not steer the clustering.
+        seen = np.flatnonzero(lacks_parent(self._ancestry))
+        self._seen = seen[np.argsort(self._ancestry.ids[seen])]
+
+    @property
+    def n_seen(self) -> int:
+        """The founders and unknown parents that have genotyped descendants."""
+        return len(self._seen)
+
+    @cached_property
+    def genomic_delta_f(self) -> float:
+        n_snps = self._genotypes.n_snps
+        diagonal = centred_at_half(self._genotypes).squared().times(np.full(n_snps, 2 / n_snps))
+        return rate_of_inbreeding(diagonal - 1, self._years)
+
+    def _on_ancestry(self, of_seen: Ints) -> Ints:
+        assignment = np.full(len(self._ancestry), NO_METAFOUNDER)
+        assignment[self._seen] = of_seen
+        return assignment
+
+    def _evidence(self, of_seen: Ints, count: int, advance: Advance = no_progress) -> Evidence:
+        shares = parent_shares(self._ancestry, self._on_ancestry(of_seen), count)
+        return collect_evidence(self._ancestry, self._genotyped, self._genotypes, shares, advance)
+
+    def _delta_f(self, gamma: Floats, of_seen: Ints) -> float:
+        names = labels(range(len(gamma)))
+        related = Metafounders(self._ancestry, names, gamma, self._on_ancestry(of_seen))
+        return rate_of_inbreeding(related.inbreeding[self._genotyped], self._years)
+
+    def _judge(self, estimate: Estimate, of_seen: Ints, within_ss: float = np.nan) -> Candidate:
+        delta_f = self._delta_f(estimate.gamma, of_seen)
+        candidate = Candidate.of(estimate, delta_f, self.genomic_delta_f, within_ss)
+        log.info(
+            f"{candidate.n:,} metafounders: rate of inbreeding {delta_f:.5f} against "
+            f"{self.genomic_delta_f:.5f} in G; {candidate.statistics['diagonal_out']:,} diagonal "
+            "elements out of range"
+        )
+        return candidate
+
+    def _finish(
+        self,
+        estimate: Estimate,
+        names: Labels,
+        assignment: Ints,
+        candidates: list[Candidate],
+        chosen: Candidate,
+    ) -> Discovery:
+        if estimate.rank < len(names):
+            log.warning(
+                f"the genotypes tell only {estimate.rank:,} of the {len(names):,} metafounders "
+                "apart; the rest of Gamma follows from the overall allele frequencies"
+            )
+        gamma, repaired = estimate.usable_gamma()
+        of_seen = assignment[self._kept[self._seen]]
+        return Discovery(
+            Metafounders(self._pedigree, names, gamma, assignment),
+            candidates,
+            chosen,
+            repaired,
+            self._delta_f(gamma, of_seen) if repaired else chosen.delta_f,
+            int(lacks_parent(self._pedigree).sum()) - self.n_seen,
+        )
+
+    def from_groups(self, assignment: Ints, names: Labels) -> Discovery:
+        """Γ for the user's own groups. Founders are not imputed, so their number has no limit."""
+        of_seen = assignment[self._kept[self._seen]]
+        if len(unseen := np.delete(names, of_seen)):
+            log.warning(
+                f"groups without a genotyped descendant get the overall frequencies: {some(unseen)}"
+            )
+        estimate = Estimate(self._evidence(of_seen, len(names)), np.arange(len(names)))
+        candidate = self._judge(estimate, of_seen)
+        return self._finish(estimate, names, assignment, [candidate], candidate)
+
+    def impute_founders(self, advance: Advance = no_progress) -> Evidence:
+        return self._evidence(np.arange(self.n_seen), self.n_seen, advance)
+
+    def from_clusters(
+        self, founders: Evidence, numbers: Sequence[int] | None, starts: int, seed: int
+    ) -> Discovery:
+        """The best of `numbers` of metafounders; without them, of those that a search tries."""
+        largest = _distinct_points(founders.gram)
+        if too_many := [number for number in numbers or () if number > largest]:
+            raise InputError(
+                f"--n {some(too_many)}: the genotypes tell only {largest:,} founders apart "
+                f"({self.n_seen:,} have genotyped descendants); ask for at most that many"
+            )
+
+        def evaluate(number: int) -> Candidate:
+            rng = np.random.default_rng([seed, number])
+            clusters, within_ss = hartigan_wong(founders.gram, number, starts, rng)
+            membership = number_by_appearance(clusters)[0]
+            return self._judge(Estimate(founders, membership), membership, within_ss)
+
+        if numbers is None:
+            candidates = choice.search(evaluate, largest)
+        else:
+            candidates = [evaluate(number) for number in sorted(set(numbers))]
+        chosen = choice.choose(candidates)
+        estimate = Estimate(founders, chosen.membership)
+        assignment = np.where(lacks_parent(self._pedigree), estimate.most_central(), NO_METAFOUNDER)
+        assignment[self._kept[self._seen]] = chosen.membership
+        return self._finish(estimate, numbered_names(chosen.n), assignment, candidates, chosen)
+
+
+def numbered_names(count: int) -> Labels:
+    return labels(f"MF{number}" for number in range(1, count + 1))
+
+
+def _distinct_points(gram: Floats) -> int:
+    """Mates that are seen only through the same offspring are imputed alike."""
+    lengths = gram.diagonal()
+    same = lengths[:, None] + lengths - 2 * gram <= _SAME_POINT * lengths.max()
+    return int((same.argmax(axis=1) == np.arange(len(gram))).sum())

@@ -1,0 +1,172 @@
+"""Γ from genotypes, by generalised least squares (Garcia-Baccino et al. 2017).
+
+With Q the genotyped animals' shares from each source and M their allele counts less one, all that
+is needed is Q′A22⁻¹Q and Q′A22⁻¹M. Both add up when sources are merged. If each founder is a source
+of its own, Q′A22⁻¹M is also the founders' imputed gene content, A12·A22⁻¹·M.
+"""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from genopred import parallel
+from genopred.arrays import Advance, Floats, Ints, no_progress
+from genopred.errors import InputError
+from genopred.genotypes.coded import CodedGenotypes
+from genopred.genotypes.fixed_point import FixedPointGenotypes
+from genopred.genotypes.packed import Genotypes
+from genopred.linalg.dense import symmetric_product
+from genopred.machine import require_memory
+from genopred.pedigree.conditional import Conditional
+from genopred.pedigree.inverse import a_inverse
+from genopred.pedigree.pedigree import Pedigree
+from genopred.pedigree.relationship import to_ancestors, to_descendants
+
+log = logging.getLogger(__name__)
+
+SMALLEST_EIGENVALUE = 1e-6
+FREQUENCY_MARGIN = 0.001
+
+_DEPENDENT = 1e-9  # an eigenvalue of Q′A22⁻¹Q, relative to the largest
+_ROUNDING = 1e-3  # how far below zero the rounding of a printed Γ may take an eigenvalue
+_SOURCES_AT_ONCE = 32
+
+
+def centred_at_half(genotypes: Genotypes) -> CodedGenotypes:
+    return CodedGenotypes.centred(genotypes, np.full(genotypes.n_snps, 0.5))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the genotypes say about some sources of genes."""
+
+    information: Floats  # Q′A22⁻¹Q
+    contents: Floats  # Q′A22⁻¹M, sources by SNPs
+
+    @cached_property
+    def gram(self) -> Floats:
+        return symmetric_product(self.contents)
+
+
+def collect_evidence(
+    pedigree: Pedigree,
+    genotyped: Ints,
+    genotypes: Genotypes,
+    shares: sparse.csr_array,
+    advance: Advance = no_progress,
+) -> Evidence:
+    """`shares` is E, animals by sources. `advance` counts sources."""
+    count = shares.shape[1]
+    require_memory(
+        8 * count * (genotypes.n_snps + 6 * count),
+        f"imputing {count:,} founders or groups at {genotypes.n_snps:,} SNPs",
+        "ask for more, use fewer SNPs or a --depth, or give groups with --assignment",
+    )
+    conditional = Conditional(a_inverse(pedigree), genotyped)
+    counts, by_source = FixedPointGenotypes(centred_at_half(genotypes)), shares.tocsc()
+    information, contents = np.empty((count, count)), np.empty((count, genotypes.n_snps))
+    for part in parallel.blocks(count, _SOURCES_AT_ONCE):
+        fractions = to_descendants(pedigree, by_source[:, part].toarray())
+        weights = np.zeros(fractions.shape)
+        weights[genotyped] = conditional.solve(fractions[genotyped])
+        information[:, part] = shares.T @ to_ancestors(pedigree, weights)
+        contents[part] = counts.to_snps(np.ascontiguousarray(weights[genotyped].T))
+        advance(part.stop - part.start)
+    return Evidence((information + information.T) / 2, contents)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The GLS estimate for sources that are merged into metafounders by `membership`."""
+
+    evidence: Evidence
+    membership: Ints
+
+    @cached_property
+    def _merging(self) -> sparse.csr_array:
+        count = len(self.membership)
+        return sparse.csr_array((np.ones(count), (self.membership, np.arange(count))))
+
+    def _merged(self, symmetric: Floats) -> Floats:
+        return self._merging @ (self._merging @ symmetric).T
+
+    @cached_property
+    def _solution(self) -> tuple[Floats, Floats, int]:
+        """The weights that turn contents into 2P − 1, those for one metafounder, and the rank.
+
+        What the genotypes cannot tell apart stays as near as it can to the overall frequencies.
+        """
+        information = self._merged(self.evidence.information)
+        values, vectors = np.linalg.eigh(information)
+        known = values > _DEPENDENT * values[-1]
+        inverse = (vectors[:, known] / values[known]) @ vectors[:, known].T
+        overall = np.full(len(information), 1 / information.sum())
+        unknown = vectors[:, ~known] @ vectors[:, ~known].sum(axis=0)
+        return inverse + np.outer(unknown, overall), overall, int(known.sum())
+
+    @property
+    def rank(self) -> int:
+        """How many of the metafounders the genotypes can tell apart."""
+        return self._solution[2]
+
+    @cached_property
+    def gamma(self) -> Floats:
+        """As estimated, in range or not."""
+        weights = self._solution[0]
+        product = weights @ self._merged(self.evidence.gram) @ weights.T
+        return (product + product.T) / self.evidence.contents.shape[1]
+
+    def most_central(self) -> int:
+        """The metafounder whose frequencies are nearest to the overall ones."""
+        weights, overall, _ = self._solution
+        apart = weights - overall
+        return int(np.argmin(((apart @ self._merged(self.evidence.gram)) * apart).sum(axis=1)))
+
+    def usable_gamma(self) -> tuple[Floats, bool]:
+        """A Γ that makes A^Γ a covariance matrix, and whether the estimate had to be changed."""
+        gamma, faults = self.gamma, []
+        if too_high := int((gamma.diagonal() >= 2).sum()):
+            faults.append(f"{too_high:,} of its {len(gamma):,} diagonal elements are 2 or more")
+        if np.linalg.eigvalsh(gamma)[0] < SMALLEST_EIGENVALUE:
+            faults.append("it is singular")
+        if not faults:
+            return gamma, False
+        log.warning(
+            f"Gamma cannot be used as estimated: {' and '.join(faults)}. Frequencies were clipped "
+            f"to [{FREQUENCY_MARGIN}, {1 - FREQUENCY_MARGIN}] and eigenvalues raised to at least "
+            f"{SMALLEST_EIGENVALUE:g}; fewer metafounders would be estimated better"
+        )
+        centred = self._solution[0] @ (self._merging @ self.evidence.contents)
+        np.clip(centred, 2 * FREQUENCY_MARGIN - 1, 1 - 2 * FREQUENCY_MARGIN, out=centred)
+        return _floored(symmetric_product(centred) * (2 / centred.shape[1])), True
+
+
+def _floored(gamma: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(gamma)
+    return symmetric_product(vectors * np.sqrt(np.maximum(values, SMALLEST_EIGENVALUE)))
+
+
+def checked_gamma(gamma: Floats, names: list[str], source: object) -> Floats:
+    """A Γ from elsewhere, refused unless it is a covariance matrix with a diagonal below 2."""
+    remedy = "Estimate it with genopred metafounders, which keeps it in range"
+    smallest = np.linalg.eigvalsh(gamma)[0]
+    usable = _floored(gamma) if smallest < SMALLEST_EIGENVALUE / 2 else gamma
+    for position in np.flatnonzero((gamma.diagonal() < 0) | (usable.diagonal() >= 2))[:1]:
+        raise InputError(
+            f"{source}: gamma of {names[position]} with itself is {gamma[position, position]:g}, "
+            f"and must be at least 0 and below 2. {remedy}"
+        )
+    if smallest < -_ROUNDING:
+        raise InputError(
+            f"{source}: Gamma is no covariance matrix, as it has the eigenvalue {smallest:.3g}. "
+            f"{remedy}"
+        )
+    if usable is not gamma:
+        log.warning(
+            f"{source}: Gamma is singular; its eigenvalues were raised to at least "
+            f"{SMALLEST_EIGENVALUE:g}, which leaves some metafounders all but identical"
+        )
+    return usable

@@ -1,0 +1,191 @@
+"""The matrix-free solver, against dense algebra and against the direct solver."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import Tsv, genopred, refusal, summary
+from numpy.testing import assert_allclose
+from test_mixed_engine import KINDS, random_case
+from textbook import random_covariance, random_pedigree, tabular_a
+
+from genopred.iterative import preconditioners, stacks
+from genopred.iterative.kinship import kinship_of
+from genopred.iterative.relatives import Families
+from genopred.iterative.solver import Iterations, IterativeSolver
+from genopred.mixed.equations import Equations
+from genopred.mixed.fit import NOBODY, fit
+from genopred.mixed.variances import Parameters
+from genopred.pedigree.pedigree import Pedigree
+
+pytestmark = pytest.mark.usefixtures("one_thread")
+
+
+def iterative(model, **settings):
+    return IterativeSolver(model, kinship_of(model.relationship), Iterations(**settings))
+
+
+def random_variances(rng, model):
+    return [random_covariance(rng, len(term.dimensions)) for term in model.terms]
+
+
+@pytest.mark.parametrize("matrix", "AGH")
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_model_matches_the_textbook(rng, kind, matrix):
+    model, textbook = random_case(rng, kind, matrix)
+    variances = random_variances(rng, model)
+    found = fit(iterative(model), variances).solution
+    fixed, se, ebv, pev, reliability = textbook.solve(variances, model.relationship.base)
+    plain = ["group" not in name for d in model.designs for name in d.effect[d.free]]
+    assert_allclose(found.ebv, ebv, atol=1e-5)
+    assert_allclose(found.pev, pev, atol=2e-4, rtol=1e-4)
+    assert_allclose(found.reliability, reliability, atol=2e-4)
+    assert_allclose(found.fixed[plain], fixed, rtol=1e-4, atol=1e-4)
+    assert_allclose(found.fixed_se[plain], se, rtol=1e-3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_preconditioner_of_last_resort_gives_the_same(rng, kind, monkeypatch):
+    model, textbook = random_case(rng, kind, "H")
+    for name in ("_SMALL_FACTOR", "_FILL_PER_EQUATION"):
+        monkeypatch.setattr(preconditioners, name, 0)
+    variances = random_variances(rng, model)
+    result = fit(iterative(model), variances, accuracy_of=NOBODY)
+    assert result.details["preconditioner"] == "unrelated records"
+    assert_allclose(result.solution.ebv, textbook.solve(variances)[2], atol=1e-5)
+
+
+@pytest.mark.parametrize("factor", [1e-6, 1, 1e6])
+def test_units_do_not_matter(rng, factor):
+    model, textbook = random_case(rng, "three traits", "H")
+    variances = random_variances(rng, model)
+    units = np.array([1, factor, 1])
+    scaled = replace(model, values=model.values * units[model.trait])
+    result = fit(iterative(scaled), [v * np.outer(units, units) for v in variances])
+    assert_allclose(result.solution.ebv / units, textbook.solve(variances)[2], atol=1e-5)
+
+
+@pytest.mark.parametrize("matrix", "AGH")
+def test_stochastic_traces_are_unbiased(rng, matrix):
+    model, _ = random_case(rng, "everything", matrix)
+    variances, parameters = random_variances(rng, model), Parameters(model)
+    exact = parameters.vector(Equations(model).at(variances).traces())
+    solver = iterative(model, probes=640)
+    found = parameters.vector(solver.at(variances).traces())
+    errors = 2 * np.sqrt(solver.monte_carlo_covariance(np.eye(len(exact))).diagonal())
+    assert (np.abs(found - exact) < 4 * errors).all()
+    assert errors.max() < 0.03 * exact.max()
+
+
+def test_stacks_invert_like_numpy(rng):
+    matrices = np.array([random_covariance(rng, 4) for _ in range(5)])
+    assert_allclose(stacks.invert(matrices.T).T, np.linalg.inv(matrices), atol=1e-12)
+
+
+def test_relatives_are_exact_without_loops(rng):
+    # Three full sibs, a half sib, and a grandchild by an unrelated mate.
+    pedigree = Pedigree.from_parents([-1, -1, -1, 0, 0, 0, 0, 3], [-1, -1, -1, 1, 1, 1, -1, 2])
+    own = np.array([random_covariance(rng, 2) * (animal % 3) for animal in range(8)])
+    equations = np.kron(np.linalg.inv(tabular_a(pedigree.sire, pedigree.dam)), np.eye(2))
+    for animal, block in enumerate(own):
+        equations[2 * animal : 2 * animal + 2, 2 * animal : 2 * animal + 2] += block
+    exact = np.einsum("iaib->abi", np.linalg.inv(equations).reshape(8, 2, 8, 2))
+    assert_allclose(stacks.invert(Families(pedigree).precisions(own.T)), exact, atol=1e-6)
+
+
+def test_relatives_without_records_know_nothing(rng):
+    precisions = Families(random_pedigree(rng, 50)).precisions(np.zeros((1, 1, 50)))
+    assert_allclose(precisions, 1, atol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def herd(tmp_path_factory):
+    prefix = tmp_path_factory.mktemp("iterative") / "herd"
+    genopred(
+        "simulate --animals 2400 --sires 30 --generations 5 --snps 1200 --chromosomes 4 --qtl 200 "
+        "--genotyped 700 --genotype-from 2 --h2 0.4,0.2 --genetic-correlation 0.5 --group-size 20 "
+        "--group-variance 1 --weight-range 0.1,500 --missing-records 0.4 --missing-calls 0.01 "
+        f"--unknown-sires 0.05 --out {prefix}"
+    )
+    return prefix
+
+
+def command(name, herd):
+    files = f"--pedigree {herd}.pedigree.tsv " * (name != "gblup")
+    files += f"--genotypes {herd} " * (name != "blup")
+    return f"{name} {files} --phenotypes {herd}.phenotypes.tsv --fixed group --threads 1"
+
+
+GIVEN = "--trait y1 --var-genetic 0.4 --var-residual 0.6"
+JOINT = "--trait y1,y2 --multi-trait --var-genetic .4,.14,.14,.2 --var-residual .6,.1,.1,.8"
+
+
+def both(arguments):
+    for solver in ("direct", "iterative"):
+        genopred(f"{arguments} --solver {solver} --out {solver}")
+
+
+def columns(suffix, name):
+    return [Tsv(f"{solver}.{suffix}").numbers(name) for solver in ("direct", "iterative")]
+
+
+@pytest.mark.usefixtures("workdir")
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("blup", GIVEN),
+        ("gblup", f"{GIVEN} --weight weight --freq half --g-weight 0.9"),
+        ("ssgblup", f"{JOINT} --weight weight"),
+    ],
+)
+def test_commands_agree_with_the_direct_solver(herd, name, model):
+    both(f"{command(name, herd)} {model}")
+    assert_allclose(*columns("ebv.tsv", "ebv"), atol=1e-4 * 0.2**0.5)
+    assert_allclose(*columns("fixed.tsv", "estimate"), atol=1e-4)
+    if name != "blup":
+        assert_allclose(*columns("snp.tsv", "effect"), atol=1e-6)
+    exact, found = columns("ebv.tsv", "reliability")
+    assert np.corrcoef(exact, found)[0, 1] > 0.98
+    assert np.abs(exact - found).mean() < 0.02
+    (entry,) = summary("iterative")["fits"]
+    assert entry["solver"] == "conjugate gradients"
+    assert entry["reliability_method"].startswith("exact" if name == "gblup" else "approximate")
+
+
+@pytest.mark.usefixtures("workdir")
+def test_approximate_reliabilities_go_with_either_solver(herd):
+    both(f"{command('gblup', herd)} {GIVEN} --reliability approximate")
+    genopred(f"{command('gblup', herd)} {GIVEN} --out exact")
+    assert_allclose(*columns("ebv.tsv", "reliability"), atol=1e-3)
+    errors = Tsv("exact.ebv.tsv").numbers("reliability") - columns("ebv.tsv", "reliability")[0]
+    stated = summary("direct")["fits"][0]["reliability_mean_error"]
+    assert stated / 2 < np.abs(errors).mean() < min(2 * stated, 0.02)
+
+
+@pytest.mark.usefixtures("workdir")
+def test_stochastic_reml_is_near_the_exact_one(herd):
+    both(f"{command('ssgblup', herd)} --trait y1 --weight weight --reliability none")
+    (exact, found), (se, _) = columns("variances.tsv", "estimate"), columns("variances.tsv", "se")
+    assert (np.abs(found - exact) < se / 4).all()
+    none, noise = columns("variances.tsv", "monte_carlo_se")
+    assert np.isnan(none).all()
+    assert ((se / 25 < noise) & (noise < se / 8)).all()
+
+
+@pytest.mark.usefixtures("workdir")
+def test_auto_turns_iterative_when_memory_is_short(herd):
+    arguments = f"{command('ssgblup', herd)} {JOINT} --reliability none"
+    tight = {"SLURM_MEM_PER_NODE": "210"}
+    genopred(f"{arguments} --out tight", env=tight)
+    assert summary("tight")["fits"][0]["solver"] == "conjugate gradients"
+    assert "needs about" in refusal(f"{arguments} --solver direct", env=tight)
+    assert "needs about" in refusal(arguments, env={"SLURM_MEM_PER_NODE": "100"})
+
+
+@pytest.mark.usefixtures("workdir")
+def test_what_cannot_be_done_is_said(herd):
+    arguments = f"{command('ssgblup', herd)} {GIVEN} --solver iterative --out no"
+    assert "direct solver" in refusal(f"{arguments} --omega 0.7")
+    assert "did not converge" in genopred(f"{arguments} --solver-iterations 2", status=3).stderr
+    assert not Path("no.ebv.tsv").exists()
