@@ -68,7 +68,9 @@ def test_gblup_snp_effects_reproduce_the_ebvs_on_any_base(herd):
 
 
 def test_single_step_with_tau_and_omega_and_its_snp_effects(herd):
-    genopred(f"ssgblup {ONE} {GIVEN} --genotypes young --pedigree ped --tau 1.2 --omega 0.7 --out o")
+    genopred(
+        f"ssgblup {ONE} {GIVEN} --genotypes young --pedigree ped --tau 1.2 --omega 0.7 --out o"
+    )
     (blend,), a22 = summary("o")["blends"], herd.a[90:, 90:]
     z, p = centred(herd.dosages[90:])
     scale = 2 * p @ (1 - p)
@@ -84,7 +86,8 @@ def test_single_step_with_tau_and_omega_and_its_snp_effects(herd):
     assert snps.numbers("offset")[0] == pytest.approx(ebv.mean())
 
 
-def test_a_stored_g_is_blended_and_tuned_only_once(herd):
+@pytest.mark.usefixtures("herd")
+def test_a_stored_g_is_blended_and_tuned_only_once():
     genopred("makeG --genotypes young --pedigree ped --g-weight 0.8 --tune means --out g")
     genopred(f"ssgblup {ONE} --g-matrix g --pedigree ped --out o")
     genopred(f"ssgblup {ONE} --genotypes young --pedigree ped --g-weight 0,0.8,1 --out sweep")
@@ -97,7 +100,9 @@ def test_a_stored_g_is_blended_and_tuned_only_once(herd):
     assert "already blended" in refusal(f"ssgblup {ONE} --g-matrix g --pedigree ped --g-weight 0.5")
 
 
-@pytest.mark.parametrize("source", ["blup --pedigree ped", "gblup --genotypes all --dam-column dam"])
+@pytest.mark.parametrize(
+    "source", ["blup --pedigree ped", "gblup --genotypes all --dam-column dam"]
+)
 def test_variances_of_a_maternal_two_trait_model_can_be_given_back(herd, source):
     command = f"{source} {MODEL} --trait t0,t1 --weight w0,w1 --multi-trait --maternal --permanent"
     genopred(f"{command} --out reml")
@@ -191,16 +196,16 @@ def test_no_convergence_is_exit_3_and_writes_nothing(herd):
         (f"blup {ONE} --pedigree ped --var-genetic 0 --var-residual 1", "above 0"),
         (f"blup {ONE} --pedigree ped --variances few", "residual variance of t0 is not given"),
         (f"blup {ONE} --pedigree ped --groups", "negative number"),
-        ("blup --phenotypes once --trait y --pedigree ped --permanent", "cannot separate the permanent"),
+        ("blup --phenotypes once --trait y --pedigree ped --permanent", "cannot separate"),
         ("blup --phenotypes once --trait flat --pedigree ped", "no variation"),
         (f"gblup {ONE} --genotypes all --maternal", "--dam-column"),
-        (f"gblup {ONE} --g-matrix indefinite", "negative eigenvalues"),
+        (f"gblup {ONE} {GIVEN} --g-matrix indefinite", "negative eigenvalues"),
         (f"ssgblup {ONE} --genotypes young --pedigree ped --omega 9", "lower --omega"),
     ],
 )  # fmt: skip
 def test_refusals_name_the_cause(herd, arguments, message):
     write_tsv("few", component=["genetic"], estimate=[1])
     write_tsv("once", id=herd.ids, y=herd.rng.standard_normal(150), flat=[0.1] * 150)
-    np.save("indefinite.npy", 2 * np.eye(150) - herd.g / 2)
+    np.save("indefinite.npy", 3 * np.eye(150) - 2 * herd.g)
     Path("indefinite.ids").write_text("\n".join(herd.ids))
     assert message in refusal(arguments)

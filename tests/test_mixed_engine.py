@@ -21,6 +21,7 @@ from genopred.mixed.record_space import RecordSpace
 from genopred.mixed.relationship import MatrixRelationship, PedigreeRelationship
 from genopred.mixed.single_step import SingleStep
 from genopred.mixed.variances import Parameters, Units
+from genopred.pedigree.pedigree import Pedigree
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
@@ -143,7 +144,7 @@ def test_step_control_reaches_the_optimum_from_far_away(rng, start):
 
 @pytest.mark.parametrize("solver", [Equations, RecordSpace])
 def test_ignored_inbreeding_gives_the_pev_of_that_matrix(rng, solver):
-    pedigree = random_pedigree(rng, 60)
+    pedigree = Pedigree.from_parents([-1] * 6 + [*range(54)], [-1] * 6 + [*range(1, 55)])
     relationship = PedigreeRelationship(pedigree, ignore_inbreeding=True)
     k = np.linalg.inv(relationship.precision().matrix.toarray())
     assert np.abs(k - tabular_a(pedigree.sire, pedigree.dam)).max() > 0.01
@@ -157,5 +158,8 @@ def test_standard_errors_of_ratios_follow_the_delta_method(rng):
     model, _ = random_case(rng, "animal", "A")
     result = fit(Equations(model))
     genetic, residual, h2 = result.components()
-    slope = np.array([residual.estimate, -genetic.estimate]) / (genetic.estimate + residual.estimate) ** 2
+    slope = (
+        np.array([residual.estimate, -genetic.estimate])
+        / (genetic.estimate + residual.estimate) ** 2
+    )
     assert h2.se**2 == pytest.approx(slope @ result.convergence.covariance @ slope)

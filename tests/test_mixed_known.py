@@ -55,9 +55,12 @@ def test_mrode_animal_model():
     calves()
     genopred(f"blup {FILES} --trait y --fixed sex --var-genetic 20 --var-residual 40")
     check_sexes("4.35850233 3.40443010", 2e-7)
-    ebv = "0.09844458 -0.01877010 -0.04108420 -0.00866312 -0.18573210 0.17687209 -0.24945855 0.18261469"
+    ebv = """0.09844458 -0.01877010 -0.04108420 -0.00866312 -0.18573210 0.17687209 -0.24945855
+    0.18261469"""
     check("ebv", "ebv", ebv, 2e-7)
-    errors = "4.34094096 4.43664612 4.27297922 4.13608581 4.13814812 4.20610397 4.20407502 4.11029997"
+    errors = (
+        "4.34094096 4.43664612 4.27297922 4.13608581 4.13814812 4.20610397 4.20407502 4.11029997"
+    )
     assert_allclose(Tsv("o.ebv.tsv").by_id("pev", range(1, 9)) ** 0.5, numbers(errors), atol=2e-7)
 
 
@@ -67,7 +70,8 @@ def test_mrode_unknown_parent_groups(groups):
     genopred(f"blup {FILES} --trait y --fixed sex --var-genetic 20 --var-residual 40 --groups")
     check_sexes("5.45807483 4.31342367", 2e-7)
     check("fixed", "estimate", "0 -1.76875353", 2e-7, effect="group")
-    ebv = "-0.76706148 -0.92310585 -0.96296296 -1.26790750 -1.09907877 -0.72776838 -1.33840948 -0.76790750"
+    ebv = """-0.76706148 -0.92310585 -0.96296296 -1.26790750 -1.09907877 -0.72776838 -1.33840948
+    -0.76790750"""
     check("ebv", "ebv", ebv, 2e-7)
 
 
@@ -157,13 +161,18 @@ def test_mrode_gblup_with_the_singular_g():
 @pytest.mark.parametrize(
     ("weight", "mean", "effects", "tolerance"),
     [
-        ("", "9.94392543", "0.08702093 -0.31079216 0.26246003 -0.08027711 0.11020813 0.13908022 0 -0.06069044 -0.01580233", 3e-5),
-        ("--weight inverse", "9.12440501", "0.00004355 -0.00440133 0.00439876 -0.00104827 0.00048476 0.00229457 0 0.00179833 -0.00125140", 3e-5),
-        ("--weight edc", "11.8763", "-0.6329 -3.0407 3.0693 -1.2674 2.5999 4.4466 0 -3.2404 1.8831", 1e-4),
+        ("", "9.94392543",
+         """0.08702093 -0.31079216 0.26246003 -0.08027711 0.11020813 0.13908022 0 0 -0.06069044
+         -0.01580233""", 3e-5),
+        ("--weight inverse", "9.12440501",
+         """0.00004355 -0.00440133 0.00439876 -0.00104827 0.00048476 0.00229457 0 0 0.00179833
+         -0.00125140""", 3e-5),
+        ("--weight edc", "11.8763",
+         """-0.6329 -3.0407 3.0693 -1.2674 2.5999 4.4466 0 0 -3.2404 1.8831""", 1e-4),
     ],
 )  # fmt: skip
 def test_mrode_snp_effects(weight, mean, effects, tolerance):
-    bulls()  # the eighth SNP is monomorphic, and is dropped
+    bulls()
     frequencies = DOSAGES.mean(axis=0) / 2
     genetic = 9.96 * 2 * frequencies @ (1 - frequencies)
     genopred(f"gblup {GENOMIC} --var-genetic {genetic} {weight}")
@@ -174,8 +183,8 @@ def test_mrode_snp_effects(weight, mean, effects, tolerance):
 def test_mrode_single_step_blended_and_tuned():
     bulls()
     genopred(f"ssgblup {GENOMIC} --pedigree ped --var-genetic 35.241")
-    ebv = """0.009 0.121 0.009 0.010 -0.250 -0.196 -0.001 0.026 -0.076 0.040 -0.137 0.136 0.048 0.082
-    0.039 0.202 -0.356 -0.254 0.098 -0.169 0.018 0.079 -0.164 0.101 0.039 0.245"""
+    ebv = """0.009 0.121 0.009 0.010 -0.250 -0.196 -0.001 0.026 -0.076 0.040 -0.137 0.136 0.048
+    0.082 0.039 0.202 -0.356 -0.254 0.098 -0.169 0.018 0.079 -0.164 0.101 0.039 0.245"""
     check("ebv", "ebv", ebv, 6e-4)
     (blend,) = summary("o")["blends"]
     assert_allclose([blend["shift"], blend["factor"]], [0.202, 0.709], atol=6e-4)
@@ -221,7 +230,9 @@ def test_airemlf90(data):
     check("variances", "estimate", "38.538 62.691 0.3807", 1e-3)
     check("variances", "se", "3.6703 2.5593", 2e-3)
     genopred(f"{command} --var-genetic 100 --var-residual 100 --out start")
-    optimum, start = (Tsv(f"{run}.likelihood.tsv").value("log_likelihood") for run in ("o", "start"))
+    optimum, start = (
+        Tsv(f"{run}.likelihood.tsv").value("log_likelihood") for run in ("o", "start")
+    )
     assert 2 * (optimum - start) == pytest.approx(34141.89912 - 33423.45107, abs=2e-3)
 
 

@@ -165,5 +165,7 @@ def symmetric_times(matrix: Floats, vectors: Floats) -> Floats:
     """matrix · vectors, as a new array, where the matrix holds both triangles."""
     out = np.zeros(vectors.shape, matrix.dtype)
     columns = np.ascontiguousarray(vectors, matrix.dtype).reshape(len(vectors), -1)
+    if columns.shape[1] == 1:  # the general product would first copy the matrix into panels
+        return (matrix @ columns[:, 0]).reshape(vectors.shape)
     add_product(out.reshape(columns.shape), matrix, columns)
     return out

@@ -44,7 +44,9 @@ class DenseInverse:
     def solve(self, right: Floats) -> Floats:
         if self._is_whole:
             return dense.symmetric_times(self._values, right)
-        return self._half(self._half(np.array(right, self._values.dtype, order="C")), transpose=True)
+        return self._half(
+            self._half(np.array(right, self._values.dtype, order="C")), transpose=True
+        )
 
     def quadratics(self, columns: Floats) -> Floats:
         """c′·inverse·c for each column c. The columns may be overwritten."""

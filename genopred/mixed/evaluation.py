@@ -95,9 +95,9 @@ def _fit_task(
             max_iterations=settings.max_iterations,
         )
     except GenopredError as error:
-        if task.scheme is None:
-            raise
-        raise type(error)(f"{task.scheme} fold {task.fold}: {error}") from None
+        if task.scheme is not None:
+            error.args = (f"{task.scheme} fold {task.fold}: {error}",)
+        raise
 
 
 def fit_tasks(

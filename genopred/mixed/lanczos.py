@@ -6,6 +6,7 @@ one inverse in single precision corrects it where it matters. Exact iterations t
 result, usually at the first attempt, so it does not depend on the probes.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -16,33 +17,33 @@ from genopred.linalg.inverse import DenseInverse
 from genopred.mixed.model import Model, Variances
 
 _PROBES = 15
-_STEPS = 22
+_STEPS = (16, 22, 30, 40, 54, 72, 96, 128)
+_SETTLED = 1e-4
 _RATIOS = (1e-5, 1e4)  # genetic over residual, where the mean eigenvalue is 1
 
 
-def _quadratures(model: Model, matrix: Floats, vectors: Floats) -> tuple[Floats, Floats]:
-    """For each vector v, nodes x and weights w with v′f(K)v ≈ Σ w·f(x)."""
+def _quadratures(model: Model, matrix: Floats, vectors: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """For each vector v, nodes x and weights w with v′f(K)v ≈ Σ w·f(x): ever more of them."""
     squares = (vectors**2).sum(axis=0)
     current, before = vectors / np.sqrt(squares), np.zeros(vectors.shape)
-    tridiagonal = np.zeros((vectors.shape[1], _STEPS + 1, _STEPS + 1))
+    tridiagonal = np.zeros((vectors.shape[1], _STEPS[-1] + 1, _STEPS[-1] + 1))
     length = np.zeros(vectors.shape[1])
-    for step in range(_STEPS):
+    for step in range(_STEPS[-1]):
         following = model.without_fixed(dense.symmetric_times(matrix, current)) - length * before
         own = tridiagonal[:, step, step] = np.einsum("ij,ij->j", following, current)
         following -= own * current
         length = tridiagonal[:, step + 1, step] = np.linalg.norm(following, axis=0)
         before, current = current, following / np.where(length > 1e-5 * abs(own), length, np.inf)
-    nodes, eigenvectors = np.linalg.eigh(tridiagonal[:, :_STEPS, :_STEPS])
-    return np.maximum(nodes, 0), eigenvectors[:, 0] ** 2 * squares[:, None]
+        if step + 1 in _STEPS:
+            nodes, eigenvectors = np.linalg.eigh(tridiagonal[:, : step + 1, : step + 1])
+            yield np.maximum(nodes, 0), eigenvectors[:, 0] ** 2 * squares[:, None]
 
 
 class _Likelihood:
-    def __init__(self, model: Model, matrix: Floats) -> None:
-        self.freedom = len(model) - model.n_fixed
-        vectors = np.random.default_rng(0).choice([-1.0, 1.0], (len(model), 1 + _PROBES))
-        vectors[:, 0] = model.values * np.sqrt(model.weights)
-        nodes, weights = _quadratures(model, matrix, model.without_fixed(vectors))
-        self._of_values = nodes[0], weights[0]
+    """From the quadratures of the records, which come first, and of the probes."""
+
+    def __init__(self, nodes: Floats, weights: Floats, freedom: int) -> None:
+        self.freedom, self._of_values = freedom, (nodes[0], weights[0])
         self._spectrum, self._density = nodes[1:].ravel(), weights[1:].ravel() / weights[1:].sum()
 
     def residual_variances(self, ratios: Floats) -> Floats:
@@ -54,7 +55,7 @@ class _Likelihood:
         for _ in range(5):
             ratios = np.geomspace(low, high, 80)
             log_determinants = np.log1p(np.outer(ratios, self._spectrum)) @ self._density
-            best = np.argmin(np.log(self.residual_variances(ratios)) + log_determinants)
+            best = int(np.argmin(np.log(self.residual_variances(ratios)) + log_determinants))
             low, high = ratios[max(best - 1, 0)], ratios[min(best + 1, len(ratios) - 1)]
         return float(ratios[best])
 
@@ -78,9 +79,27 @@ def _trace_of_projection(model: Model, matrix: Floats, ratio: float) -> float:
     return float(whole - np.vdot(half.T, half.T))
 
 
-def lanczos_estimates(model: Model, matrix: Floats) -> Variances:
-    """`matrix` is ZKZ′ times the roots of the weights, in single precision. It is overwritten."""
-    likelihood = _Likelihood(model, matrix)
+def _settled_likelihood(model: Model, matrix: Floats) -> _Likelihood | None:
+    vectors = np.random.default_rng(0).choice([-1.0, 1.0], (len(model), 1 + _PROBES))
+    vectors[:, 0] = model.values * np.sqrt(model.weights)
+    before = None
+    for nodes, weights in _quadratures(model, matrix, model.without_fixed(vectors)):
+        likelihood = _Likelihood(nodes, weights, len(model) - model.n_fixed)
+        ratio = np.array([likelihood.best_ratio()])
+        residual = likelihood.residual_variances(ratio)
+        if before and abs(before.residual_variances(ratio) / residual - 1) < _SETTLED:
+            return likelihood
+        before = likelihood
+    return None
+
+
+def lanczos_estimates(model: Model, matrix: Floats) -> Variances | None:
+    """`matrix` is ZKZ′ times the roots of the weights, in single precision. It is overwritten.
+
+    Gives None where the quadrature does not settle, as with almost no residual variance.
+    """
+    if (likelihood := _settled_likelihood(model, matrix)) is None:
+        return None
     ratio = likelihood.best_ratio()
     # Where single precision is too coarse, the exact iterations do this part too.
     with suppress(dense.NotPositiveDefinite):

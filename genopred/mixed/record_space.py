@@ -100,8 +100,8 @@ class RecordSpace(Solver):
             np.multiply(part, root[rows, None], out=matrix[rows], casting="same_kind")
 
         self._fill_rows(fill)
-        genetic, residual = lanczos_estimates(self.model, matrix)
-        return [genetic / size**2, residual]
+        found = lanczos_estimates(self.model, matrix)
+        return [found[0] / size**2, found[1]] if found else variances
 
     def _fill_rows(self, fill: Callable[[slice], None]) -> None:
         _ = self._relationships  # made once, before the threads need it

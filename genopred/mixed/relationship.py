@@ -129,8 +129,12 @@ class PedigreeRelationship(Relationship):
         return self._precision
 
 
-def not_a_covariance(name: str) -> InputError:
-    return InputError(
+class NotACovariance(InputError):
+    pass
+
+
+def not_a_covariance(name: str) -> NotACovariance:
+    return NotACovariance(
         f"{name} has negative eigenvalues, so it is no relationship matrix; "
         "make it again from the genotypes, or blend it with --g-weight"
     )

@@ -1,6 +1,7 @@
 """Average-information REML, for any solver."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,9 @@ from scipy.linalg import block_diag
 from genopred import parallel
 from genopred.arrays import Floats
 from genopred.errors import ConvergenceError, InputError
+from genopred.linalg.dense import NotPositiveDefinite
 from genopred.mixed.model import Model, Variances
+from genopred.mixed.relationship import NotACovariance
 from genopred.mixed.solver import Solver, System
 from genopred.mixed.steps import constrained_step
 from genopred.mixed.variances import Parameters, Units, describe, starting_variances
@@ -124,10 +127,12 @@ def _descend(
     """Halve the step until the likelihood does not fall. Without a likelihood, take it whole."""
     rounding = 1e-4 + 1e-9 * len(solver.model)
     for _ in range(_HALVINGS):
-        point = Point(solver, space.variances(position + step))
-        if not point.deviance > deviance + rounding:
-            return point, step
-        del point
+        # A G from elsewhere may have small negative eigenvalues, which a long step exposes.
+        with suppress(NotACovariance, NotPositiveDefinite):
+            point = Point(solver, space.variances(position + step))
+            if not point.deviance > deviance + rounding:
+                return point, step
+            del point
         step = step / 2
     raise ConvergenceError(
         f"REML for {'+'.join(solver.model.traits)} found no step that raises the likelihood; "
