@@ -35,10 +35,11 @@ folds$kmedoids <- medoids$clustering
 total <- sum(apply(distances[medoids$id.med, ], 2, min))
 done("pam, medoids", ids[medoids$id.med], "total", format(total, digits = 12))
 rm(distances)
+ridge <- diag(1e-8, n) # princomp refuses a singular G; a ridge moves no eigenvector
 for (source in 1:2) {
   correlations <- cov2cor(read_npy(arguments[source]))
   name <- c("pcn", "pcg")[source]
-  folds[[paste0(name, "-cov")]] <- split_by(princomp(covmat = correlations))
+  folds[[paste0(name, "-cov")]] <- split_by(princomp(covmat = correlations + ridge))
   done(name, "cov")
   folds[[paste0(name, "-data")]] <- split_by(princomp(correlations, scores = FALSE))
   done(name, "data")

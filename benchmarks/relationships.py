@@ -43,7 +43,9 @@ def peer(command: str, own: Timing, enough: float | None = None) -> None:
 
 
 def plink(prefix: str) -> str:
-    return f"plink2 --bfile {prefix} --cow --nonfounders --make-rel square bin --threads 2 --out rel"
+    return (
+        f"plink2 --bfile {prefix} --cow --nonfounders --make-rel square bin --threads 2 --out rel"
+    )
 
 
 def make_g() -> None:

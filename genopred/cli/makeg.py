@@ -119,6 +119,6 @@ def execute(parameters: Parameters, run: Run) -> None:
     _write_matrices(parameters, run, g, genotypes)
     _report_suspects(run, g, genotypes, pedigree)
     record = parameters.model_dump(include={"method", "freq", "scale", "g_weight", "tune"})
-    record |= {"tune_shift": g.blend.shift, "tune_factor": g.blend.factor}
+    record |= {"tune_shift": g.blend.shift, "tune_factor": g.blend.factor, "snps": len(snps)}
     run.summary |= record
     run.path(RECORD).write_text(format_yaml(record), "utf-8")

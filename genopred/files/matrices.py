@@ -11,9 +11,9 @@ import yaml
 from genopred import parallel
 from genopred.arrays import Floats, Ints, Labels
 from genopred.errors import InputError
-from genopred.files.inputs import open_input, register
+from genopred.files.inputs import open_input, read_text, register
 from genopred.files.layout import WHITESPACE
-from genopred.files.tables import Table, read_table
+from genopred.files.tables import Table, parse_table, read_table
 from genopred.machine import require_memory
 
 # Not the run's summary, which the next step replaces if a pipeline keeps to one prefix.
@@ -33,7 +33,9 @@ def _listed_ids(prefix: str) -> Labels:
 
 
 def _gcta_ids(prefix: str) -> Labels:
-    table = read_table(Path(f"{prefix}.grm.id"), separator=WHITESPACE, header=False)
+    path = Path(f"{prefix}.grm.id")
+    text = read_text(path)
+    table = parse_table(path, text, separator="\t" if "\t" in text else WHITESPACE, header=False)
     if table.text(0)[0] in ("#FID", "#IID"):
         table = table.take(np.arange(1, len(table)))
     return table.unique_ids(len(table.names) - 1)

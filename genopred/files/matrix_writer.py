@@ -1,6 +1,5 @@
 """Symmetric matrices with their IDs, out. They are written in panels, so need not fit in memory."""
 
-import io
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -77,10 +76,8 @@ def _triplets(stage: Stage) -> Iterator[Callable[[Floats], None]]:
             row, column = np.tril_indices(rows.stop - rows.start, rows.start, rows.stop)
             row += rows.start
             kept = (values != 0) | (row == column)
-            text = io.BytesIO()
             cells = {"row": row[kept] + 1, "column": column[kept] + 1, "value": values[kept]}
-            write_rows(text, cells, header=False)
-            file.write(text.getvalue().replace(b"\t", b" "))  # BLUPF90 takes no tabs
+            write_rows(file, cells, header=False, separator=" ")  # BLUPF90 takes no tabs
 
     with stage("triplets").open("wb") as file:
         yield write

@@ -11,17 +11,24 @@ import pyarrow.compute as pc
 
 from genopred.arrays import Floats, Ints, Labels, Mask, labels
 from genopred.errors import InputError, some
+from genopred.files.inputs import read_text
 from genopred.files.join import near_miss
 from genopred.files.layout import ID_NAMES, WHITESPACE
-from genopred.files.tables import Column, Table, positions, read_table
+from genopred.files.tables import Column, Table, parse_table, positions, read_table
 from genopred.files.times import read_times
 from genopred.pedigree.faults import DAM, NO_SEX, SIRE, PedigreeRows
 from genopred.pedigree.order import UNKNOWN
 
 log = logging.getLogger(__name__)
 
-_SIRE_NAMES = ("sire", "sir", "sireid", "idsire", "father", "fatherid", "pat", "dad", "parent1")
-_DAM_NAMES = ("dam", "damid", "iddam", "mother", "motherid", "mat", "mom", "mum", "parent2")
+_SIRE_NAMES = (
+    *("sire", "sir", "sireid", "idsire", "father", "fatherid", "pat", "dad", "parent1"),
+    *("vater", "vader", "père", "pere", "padre", "pai"),
+)
+_DAM_NAMES = (
+    *("dam", "damid", "iddam", "mother", "motherid", "mat", "mom", "mum", "parent2"),
+    *("mutter", "moeder", "mère", "mere", "madre", "mãe", "mae"),
+)
 _BIRTH_NAMES = (
     *("birthdate", "dateofbirth", "dob", "born", "birth", "birthyear", "yearofbirth", "yob"),
     "byear",
@@ -30,6 +37,7 @@ _SEX_NAMES = ("sex", "gender")
 _SEXES = {"m": SIRE, "male": SIRE, "bull": SIRE, "f": DAM, "female": DAM, "cow": DAM}
 _ZERO = r"^0+([.,]0+)?$"
 _WORDS_FOR_UNKNOWN = r"(?i)^(\*|-+|\?+|unk|unknown|none|null|missing|n/?a)$"
+_STARTS_WITH_A_FOUNDER = re.compile(r"\s*[^\s,;#]+([ \t,;]+(0|NA)){2}[\s,;]")
 _GROUP_CODE = r"^-\d+([.,]0+)?$"
 
 
@@ -39,7 +47,9 @@ def read_pedigree_table(
     """`names` are further columns that the header may have."""
     if path.suffix == ".fam":
         return read_table(path, missing=missing, separator=WHITESPACE, header=False)
-    return read_table(path, (*_SIRE_NAMES, *_DAM_NAMES, *names), missing)
+    text = read_text(path)
+    header = False if _STARTS_WITH_A_FOUNDER.match(text) else None  # even one called 'sire'
+    return parse_table(path, text, (*_SIRE_NAMES, *_DAM_NAMES, *names), missing, header=header)
 
 
 def _by_name(table: Table, names: Sequence[str], others: Collection[int | None] = ()) -> int | None:

@@ -21,7 +21,8 @@ def pedigree_columns(pedigree: Pedigree, inbreeding: Floats) -> Columns:
         Lookup(names, np.where(parent >= 0, parent, len(pedigree) + 1 + group))
         for parent, group in zip((pedigree.sire, pedigree.dam), in_group, strict=True)
     )
-    return {"id": pedigree.ids, "sire": sire, "dam": dam, "inbreeding": inbreeding}
+    animal = Lookup(names, np.arange(len(pedigree)))
+    return {"id": animal, "sire": sire, "dam": dam, "inbreeding": inbreeding}
 
 
 def inverse_columns(ids: Labels, inverse: "csr_array") -> Columns:

@@ -21,6 +21,7 @@ _MONTHS = (
     *("october", "november", "december"),
 )
 _CLOCK = re.compile(r"[ t:]\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|[-+]\d\d:?(\d\d)?)?$")
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+")
 _GENERATION = re.compile(r"(?:g|f|gen|generation|cycle|c)[ _-]?(\d+)")
 _YEARS = range(1700, 2200)
 _NO_TIME = (np.nan, np.nan)
@@ -74,7 +75,7 @@ def _calendar_period(parts: list[str], order: str) -> Period:
 
 def parse_time(text: str, order: DateOrder) -> Period | None:
     """The period that `text` names, or None. `order` serves where the spelling leaves it open."""
-    text = _CLOCK.sub("", text.strip().casefold())
+    text = _WEEKDAY.sub("", _CLOCK.sub("", text.strip().casefold()))
     if compact := re.fullmatch(r"((?:1[89]|20)\d\d)(\d\d)(\d\d)(\.0)?", text):
         text = "-".join(part for part in compact.groups()[:3] if part != "00")
     if generation := _GENERATION.fullmatch(text):

@@ -64,7 +64,8 @@ def _quoted(cells: pa.Array) -> pa.Array:
 
 def _cells(column: Any) -> pa.Array | pa.Scalar:
     if isinstance(column, Lookup):
-        return pa.DictionaryArray.from_arrays(column.rows, _cells(column.names))
+        names = _quoted(pa.array(column.names, pa.string()))
+        return pa.DictionaryArray.from_arrays(column.rows, names)
     if _is_scalar(column):
         return _cells([column]).cast(pa.string())[0]
     return _quoted(pa.array(column, from_pandas=True))

@@ -28,7 +28,7 @@ class Correlations:
                 f"{some(ids[flat])}: a relationship of 0 with itself gives no distance to the "
                 "others; leave it out with --ids"
             )
-        self.ids, self.matrix = ids, matrix
+        self.ids, self.matrix = ids, np.ascontiguousarray(matrix, float)
         self.scales = 1 / np.sqrt(matrix.diagonal())
 
     def __len__(self) -> int:

@@ -7,11 +7,11 @@ from genopred.arrays import Floats, Ints, Labels
 from genopred.errors import InputError
 from genopred.genomic.blend import Blend, Means, Tune
 from genopred.genomic.duplicates import duplicates_in_rows
-from genopred.genomic.parentage import opposing_homozygotes
 from genopred.genotypes.coded import CodedGenotypes
 from genopred.genotypes.gram import ROW_UNIT, Gram
 from genopred.genotypes.vanraden import g_diagonal, g_sum
 from genopred.pedigree.relationship import Submatrix
+from genopred.quality.pairs import compare, opposing_homozygotes
 
 _SINGULAR = 1e-10  # a pivot's share of its diagonal element
 _ROWS_AT_ONCE = 64
@@ -97,7 +97,9 @@ class GBuilder:
         a22 = np.full(len(pairs), np.nan)
         if self._a22:
             a22[:] = [self._a22.rows(slice(i, i + 1), slice(j, j + 1)).item() for i, j in pairs]
-        opposing = opposing_homozygotes(self._z.genotypes, *pairs.T)
+        opposing = compare(
+            self._z.genotypes, pairs[:, 0], pairs[:, 1], opposing_homozygotes
+        ).clashes
         return {"g": g, "a22": a22, "opposing_homozygotes": opposing}
 
 
