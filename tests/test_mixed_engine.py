@@ -14,6 +14,7 @@ from textbook import (
 )
 
 from genopred.genomic.blend import Blend
+from genopred.mixed import equations, evaluation, record_space
 from genopred.mixed.effects import Effects, ParentGroups, build_model
 from genopred.mixed.equations import Equations
 from genopred.mixed.fit import fit
@@ -163,3 +164,17 @@ def test_standard_errors_of_ratios_follow_the_delta_method(rng):
         / (genetic.estimate + residual.estimate) ** 2
     )
     assert h2.se**2 == pytest.approx(slope @ result.convergence.covariance @ slope)
+
+
+@pytest.mark.parametrize("worth_probing", [0, np.inf])
+def test_a_pilot_leads_to_the_same_optimum(rng, monkeypatch, caplog, worth_probing):
+    model, _ = random_case(rng, "repeatability", "H")
+    expected = fit(Equations(model))
+    for module in (equations, record_space):
+        monkeypatch.setattr(module, "COSTLY_SIZE", 1)
+    monkeypatch.setattr(evaluation, "_WORTH_PROBING", worth_probing)
+    caplog.set_level("DEBUG", "genopred")
+    found = fit(evaluation.choose_solver(model, evaluation.Settings(solver="direct")))
+    assert "pilot" in caplog.text
+    assert found.convergence.deviances[0] < expected.convergence.deviances[0]
+    assert found.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-4)

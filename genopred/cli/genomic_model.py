@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from genopred.arrays import Floats, Labels
@@ -54,8 +55,12 @@ class GenomicSource:
         return matrix
 
     def form(self) -> Floats:
-        """A G that may be overwritten. With a single weight, it can be had only once."""
-        return self._matrix.copy() if len(self.weights) > 1 else self._matrix
+        """A G that may be overwritten. Where it is hardly needed again, no copy is kept."""
+        if self.stored or len(self.weights) > 1:
+            return np.array(self._matrix)
+        matrix = self._matrix
+        vars(self).pop("_matrix", None)
+        return matrix
 
 
 class GenomicOptions(MixedOptions, GOptions):

@@ -44,14 +44,16 @@ class DenseInverse:
     def solve(self, right: Floats) -> Floats:
         if self._is_whole:
             return dense.symmetric_times(self._values, right)
-        return self._half(
-            self._half(np.array(right, self._values.dtype, order="C")), transpose=True
-        )
+        half = self._half(np.array(right, self._values.dtype, order="C"))
+        return self._half(half, transpose=True)
 
     def quadratics(self, columns: Floats) -> Floats:
         """c′·inverse·c for each column c. The columns may be overwritten."""
-        solved = self.solve(columns) if self._is_whole else self._half(columns)
-        return np.einsum("ij,ij->j", columns, solved)
+        if not self._is_whole:
+            half = self._half(columns)
+            return np.einsum("ij,ij->j", half, half)
+        lower = dense.multiply_triangle(self._values, columns.copy(order="K"))  # half the work
+        return np.einsum("ij,ij->j", columns, 2 * lower - self.diagonal()[:, None] * columns)
 
 
 class DeletedInverse:

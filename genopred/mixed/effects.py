@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from genopred.arrays import Floats, Ints, Labels, Mask
+from genopred.machine import require_memory
 from genopred.mixed.model import (
     GENETIC,
     MATERNAL,
@@ -135,6 +136,10 @@ def _design(records: Records, effects: Effects) -> FixedDesign:
     if (groups := effects.groups) is None:
         return fixed_design(records)
     carriers = _carriers(records, effects)
+    cells = len(records) * len(carriers) * len(groups.names)
+    require_memory(
+        50 * cells, f"{len(groups.names):,} groups", "merge some, or ask for more memory"
+    )
     shares = [
         Covariate(name, column)
         for animals in carriers.values()

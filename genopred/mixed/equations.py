@@ -11,7 +11,7 @@ from genopred.arrays import Floats, Ints
 from genopred.linalg import dense
 from genopred.linalg.sparse import Analysis, Factor, SelectedInverse
 from genopred.mixed.model import Model, Term, Variances, covariance_inverse
-from genopred.mixed.solver import Solver, System
+from genopred.mixed.solver import COSTLY_SIZE, COSTLY_TOLERANCE, Solver, System
 
 _NEARLY_SINGULAR = 300  # on the diagonal of G's inverse
 
@@ -46,6 +46,8 @@ class Equations(Solver):
         self.precision = model.relationship.precision()
         if self.precision.block.diagonal().max(initial=0) > _NEARLY_SINGULAR:
             self.floor = 1e-4  # the two condition numbers multiply
+        if self.n_dimensions * len(self.precision.animals) >= COSTLY_SIZE:
+            self.tolerance = COSTLY_TOLERANCE
         parts = [model.fixed, *(part for term in model.terms[:-1] for part in term.incidence)]
         self.design = sparse.hstack(parts, format="csr")
         self.blocks: list[_Block] = []

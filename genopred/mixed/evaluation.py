@@ -1,7 +1,7 @@
 """The fits of a run: one for each trait, or set of traits, and fold."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Literal
@@ -10,17 +10,20 @@ import numpy as np
 
 from genopred import parallel
 from genopred.errors import GenopredError
+from genopred.iterative.kinship import is_matrix_free, kinship_of
 from genopred.iterative.routes import Request, choose_route
-from genopred.iterative.solver import Iterations
+from genopred.iterative.solver import Iterations, IterativeSolver
 from genopred.mixed.deletion import FoldSolver, SharedInverse
 from genopred.mixed.direct import direct_route
 from genopred.mixed.effects import Effects, build_model
+from genopred.mixed.equations import Equations
 from genopred.mixed.fit import NOBODY, Fit, fit
 from genopred.mixed.model import Model, Variances
 from genopred.mixed.record_space import RecordSpace
 from genopred.mixed.relationship import Relationship
 from genopred.mixed.reml import MAX_ITERATIONS
-from genopred.mixed.solver import Solver
+from genopred.mixed.single_step import SingleStep
+from genopred.mixed.solver import COSTLY_TOLERANCE, Solver
 from genopred.mixed.variances import Key, given_variances
 from genopred.model.records import Records
 from genopred.model.tasks import Task
@@ -32,6 +35,8 @@ Reliability = Literal["auto", "exact", "approximate", "none"]
 
 # Up to these sizes, BLAS has little to share out and whole fits run side by side.
 _SMALL_DENSE, _SMALL_SPARSE = 2000, 200_000
+_WORTH_PROBING = 5e12  # operations of the exact route
+_PILOT_PROBES = 16
 
 
 @dataclass(frozen=True)
@@ -52,11 +57,29 @@ class Settings:
         return given_variances(model, self.variances, self.variances_source)
 
 
+def _pilot(solver: Solver, iterations: Iterations) -> Callable[[], Solver] | None:
+    """Stochastic REML where each exact iteration is slow; else the pedigree alone, for H."""
+    model, relationship = solver.model, solver.model.relationship
+    if (isinstance(solver, RecordSpace) and model.is_simple) or solver.tolerance < COSTLY_TOLERANCE:
+        return None
+    if is_matrix_free(relationship) and direct_route(model).flops > _WORTH_PROBING:
+        return lambda: IterativeSolver(
+            model, kinship_of(relationship), replace(iterations, probes=_PILOT_PROBES)
+        )
+    if isinstance(relationship, SingleStep):
+        genetic = replace(model.genetic, relationship=relationship.pedigree)
+        return lambda: Equations(replace(model, terms=[genetic, *model.terms[1:]]))
+    return None
+
+
 def choose_solver(model: Model, settings: Settings) -> Solver:
     reml = settings.variances is None
     request = Request(settings.solver, settings.reliability, reml, settings.compares_likelihoods)
     iterations = replace(settings.iterations, seed=settings.seed, reliability=settings.reliability)
-    return choose_route(model, request, iterations)
+    solver = choose_route(model, request, iterations)
+    if reml and isinstance(solver, Equations | RecordSpace):
+        solver.pilot = _pilot(solver, iterations)
+    return solver
 
 
 def _shared_inverse(

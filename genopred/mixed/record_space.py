@@ -13,11 +13,11 @@ from genopred.linalg.inverse import DenseInverse
 from genopred.mixed.lanczos import lanczos_estimates
 from genopred.mixed.model import Model, Variances
 from genopred.mixed.relationship import not_a_covariance
-from genopred.mixed.solver import Solver, System
+from genopred.mixed.solver import COSTLY_SIZE, COSTLY_TOLERANCE, Solver, System
 
 _ROWS_AT_ONCE = 16
 _ANIMALS_AT_ONCE = 1024
-_WORTH_A_START, _COSTLY = 400, 3000  # observations
+_WORTH_A_START = 400  # observations
 
 
 class CovarianceInverse(Protocol):
@@ -33,8 +33,8 @@ class RecordSpace(Solver):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        if len(model) >= _COSTLY:
-            self.tolerance = 1e-5
+        if len(model) >= COSTLY_SIZE:
+            self.tolerance = COSTLY_TOLERANCE
         # For each term and dimension, the observations on which it acts and their levels.
         self.acting = [
             [(np.flatnonzero(np.diff(part.indptr)), part.indices) for part in term.incidence]

@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 
 from genopred import parallel
 from genopred.arrays import Floats
-from genopred.errors import ConvergenceError, InputError
+from genopred.errors import ConvergenceError, GenopredError, InputError
 from genopred.linalg.dense import NotPositiveDefinite
 from genopred.mixed.model import Model, Variances
 from genopred.mixed.relationship import NotACovariance
@@ -27,6 +27,7 @@ _MARGINS = (0.1, 0.01, 0.0)
 _HALVINGS = 12
 _ROUNDING_LIMIT = 1e-5  # a promised gain this small that stops shrinking is rounding
 _SECANTS = 3
+_PILOT_ITERATIONS = 25
 
 
 class Point:
@@ -140,6 +141,14 @@ def _descend(
     )
 
 
+def _start(solver: Solver, units: Units) -> Variances:
+    if solver.pilot is not None:
+        log.debug("REML starts with a cheaper pilot")
+        with suppress(GenopredError):  # then the real model speaks for itself
+            return estimate_variances(solver.pilot(), max_iterations=_PILOT_ITERATIONS)[0].variances
+    return starting_variances(solver.model, units)
+
+
 def _stalled(gains: list[float]) -> bool:
     return len(gains) > 3 and gains[-1] < _ROUNDING_LIMIT and min(gains[-3:]) > 0.9 * gains[-4]
 
@@ -155,9 +164,7 @@ def estimate_variances(
     """The REML optimum within the parameter space. Raises ConvergenceError if it is not found."""
     space, name = _Space(solver.model, solver.floor), "+".join(solver.model.traits)
     parameters, scale = space.parameters, space.scale
-    position = space.place(
-        solver.improve_start(start or starting_variances(solver.model, space.units))
-    )
+    position = space.place(solver.improve_start(start or _start(solver, space.units)))
     point = Point(solver, space.variances(position))
     deviances: list[float] = []
     secants: list[tuple[Floats, Floats]] = []

@@ -1,9 +1,14 @@
 """What REML and the solution need from a way of solving. All else is common to every way."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from genopred.arrays import Floats, Ints
 from genopred.mixed.model import Model, Variances
+
+
+COSTLY_SIZE = 3000  # of a dense matrix, from which REML saves iterations
+COSTLY_TOLERANCE = 1e-5
 
 
 class System(ABC):
@@ -40,6 +45,8 @@ class Solver(ABC):
     # REML ends when a step promises to lower −2 log L by less: its square root is the distance
     # to the optimum, in standard errors.
     tolerance = 1e-10
+    # A cheaper solver for nearly the same model. REML starts from its estimates.
+    pilot: Callable[[], "Solver"] | None = None
     # The least eigenvalue of a covariance matrix, as a share of the traits' variance.
     floor = 1e-6
 
