@@ -156,3 +156,21 @@ def test_bad_input_is_named():
     write_trio(epd=EBV, accuracy=RELIABILITY)
     assert "--scale epd" in refusal(DEREGRESS + "--h2 0.25")
     assert "--accuracy bif" in refusal(DEREGRESS + "--h2 0.25 --scale epd")
+
+
+def test_chosen_animals(evaluation):
+    pedigree, _, _, ebv, _ = evaluation
+    sires = np.unique(pedigree.sire[pedigree.sire >= 0])
+    write_tsv("sires.tsv", id=pedigree.ids[sires])
+    genopred(DEREGRESS + "--h2 0.4")
+    everyone = Tsv("d.debv.tsv").rows
+    genopred(DEREGRESS + "--h2 0.4 --ids sires.tsv")
+    assert Tsv("d.debv.tsv").rows == [row for row in everyone if row[0] in pedigree.ids[sires]]
+
+    genopred(DEREGRESS + "--method jairath --ids sires.tsv")
+    genopred(
+        "blup --phenotypes d.debv.tsv --trait debv --weight weight --pedigree pedigree.tsv "
+        "--var-genetic 1 --var-residual 1 --out again"
+    )
+    again = Tsv("again.ebv.tsv")
+    assert np.ptp(again.by_id("ebv", pedigree.ids[sires]) - ebv[sires]) < 1e-7

@@ -2,12 +2,12 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from genopred.arrays import Dropped, Floats, Ints
+from genopred.arrays import Dropped, Floats, Ints, Mask
 from genopred.cli.options import REQUIRED, option
 from genopred.cli.pedigree_input import PEDIGREE_HELP, PedigreeOptions
 from genopred.cli.run import Run
@@ -16,7 +16,7 @@ from genopred.deregression.garrick import garrick
 from genopred.deregression.jairath import daughters_weight, jairath
 from genopred.deregression.proofs import Accuracy, Proofs, as_reliability
 from genopred.errors import ConvergenceError, InputError, some
-from genopred.files.join import join
+from genopred.files.join import join, read_ids
 from genopred.files.proofs import ProofColumns, Published, read_published
 from genopred.files.tables import read_table
 from genopred.pedigree.pedigree import Pedigree
@@ -57,6 +57,11 @@ class Parameters(PedigreeOptions):
     trait: list[str] = option(
         [], "The traits to take from a file with a 'trait' column, or names for --ebv-column."
     )
+    ids: Path | None = option(
+        None,
+        "Make proofs for these animals only. With jairath, the proofs of chosen bulls then hold "
+        "their daughters' information.",
+    )
     data: Path | None = option(
         None, "A table whose columns, such as birth year, are copied from each animal's first row."
     )
@@ -95,6 +100,17 @@ def _for_each_trait(values: list[float], flag: str, traits: list[str]) -> list[f
     return ((values or [np.nan]) * len(traits))[: len(traits)]
 
 
+def _bases(given: list[float], traits: list[Published], run: Run) -> list[float]:
+    bases = {}
+    for base, published in zip(given, traits, strict=True):
+        if np.isnan(base):
+            base = float(np.nanmean(published.ebv))
+            log.info(f"{published.trait}: an unknown parent counts as the file's mean, {base:.6g}")
+        bases[published.trait] = base
+    run.summary["base"] = bases
+    return list(bases.values())
+
+
 def _weights_from(reliability: Floats, pedigree: Pedigree, effort: Effort, run: Run) -> Floats:
     found = own_contributions(pedigree, reliability, effort)
     how = "exact" if found.exact else "approximate"
@@ -123,10 +139,6 @@ def _deregress(
     ebv, information = np.full((2, len(pedigree)), np.nan)
     ebv[animals] = factor * published.ebv
     information[animals] = np.where(np.isnan(published.ebv), np.nan, published.information)
-    if np.isnan(base):
-        base = float(np.nanmean(published.ebv))
-        log.info(f"{published.trait}: an unknown parent counts as the file's mean, {base:.6g}")
-    run.summary.setdefault("base", {})[published.trait] = base
     shared = {"base": factor * base, "min_reliability": given.min_reliability}
     if given.edc_column:
         return jairath(pedigree, ebv, daughters_weight(information, h2), **shared)
@@ -156,33 +168,54 @@ def _list_dropped(published: Published, proofs: Proofs, animals: Ints, run: Run)
         lost = lost & ~applies
 
 
+def _with_data(columns: dict[str, Any], given: Parameters) -> dict[str, Any]:
+    if not given.data:
+        return columns
+    table = read_table(given.data, (), given.missing)
+    found = join(columns["id"], table.ids(given.data_id_column), given.ebv, given.data)
+    others = table.other_columns(given.data_id_column, columns)
+    return columns | {name: np.append(cells, [None])[found] for name, cells in others.items()}
+
+
+def _read_pedigree(
+    given: Parameters, traits: list[Published], run: Run
+) -> tuple[Pedigree, list[Ints]]:
+    """The published animals and their ancestors, and where each trait's animals stand."""
+    ids = np.concatenate([published.ids for published in traits])
+    file, animals = given.pedigree_for(
+        given.read_pedigree(given.pedigree, run), ids, given.ebv, run
+    )
+    pedigree, animals = file.pedigree.pruned(animals)
+    return pedigree, np.split(
+        animals, np.cumsum([len(each.ids) for each in traits[:-1]], dtype=int)
+    )
+
+
 def execute(parameters: Parameters, run: Run) -> None:
     traits = parameters.read_published()
     names = [published.trait for published in traits]
     h2s = _for_each_trait(parameters.h2, "--h2", names)
-    bases = _for_each_trait(parameters.base, "--base", names)
-    file = parameters.read_pedigree(parameters.pedigree, run)
-    ids = np.concatenate([published.ids for published in traits])
-    file, every = parameters.pedigree_for(file, ids, parameters.ebv, run)
-    starts = np.cumsum([len(published.ids) for published in traits])
+    bases = _bases(_for_each_trait(parameters.base, "--base", names), traits, run)
+    chosen = read_ids(parameters.ids) if parameters.ids else None
+
+    def among_chosen(published: Published) -> Mask:
+        if chosen is None:
+            return np.ones(len(published.ids), bool)
+        return join(published.ids, chosen, parameters.ebv, parameters.ids) >= 0
+
+    if parameters.method == "jairath":  # garrick still needs the parents of the chosen
+        traits = [published.take(among_chosen(published)) for published in traits]
+    pedigree, places = _read_pedigree(parameters, traits, run)
+    columns: dict[str, Any] = {"id": pedigree.ids}
+    kept = np.zeros(len(pedigree), bool)
+    for published, animals, h2, base in zip(traits, places, h2s, bases, strict=True):
+        proofs = _deregress(parameters, published, pedigree, animals, h2, base, run)
+        wanted = among_chosen(published)
+        _list_dropped(published.take(wanted), proofs, animals[wanted], run)
+        kept[animals[wanted]] |= ~np.isnan(proofs.debv[animals[wanted]])
+        suffix = f"_{published.trait}" if len(traits) > 1 else ""
+        columns |= {name + suffix: values for name, values in proofs.columns().items()}
+    every = np.concatenate(places)
     rows = every[np.sort(np.unique(every, return_index=True)[1])]  # in the order of the file
-    columns, kept = {"id": file.pedigree.ids[rows]}, np.zeros(len(rows), bool)
-    for published, animals, h2, base in zip(
-        traits, np.split(every, starts), h2s, bases, strict=False
-    ):
-        proofs = _deregress(parameters, published, file.pedigree, animals, h2, base, run)
-        _list_dropped(published, proofs, animals, run)
-        proven = ~np.isnan(proofs.debv[rows])
-        kept |= proven
-        for name, values in proofs.columns().items():
-            suffix = f"_{published.trait}" if len(traits) > 1 else ""
-            columns[name + suffix] = np.where(proven, values[rows], np.nan)
-    if parameters.data:
-        table, id_column = (
-            read_table(parameters.data, (), parameters.missing),
-            parameters.data_id_column,
-        )
-        found = join(columns["id"], table.ids(id_column), parameters.ebv, parameters.data)
-        for name, cells in table.other_columns(id_column, columns).items():
-            columns[name] = np.append(cells, [None])[found]
-    run.table("debv.tsv", {name: cells[kept] for name, cells in columns.items()}, main=True)
+    columns = {name: cells[rows[kept[rows]]] for name, cells in columns.items()}
+    run.table("debv.tsv", _with_data(columns, parameters), main=True)

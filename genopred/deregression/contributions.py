@@ -23,7 +23,8 @@ _MOST_ROUNDS = 60
 _TOLERANCE = {"approximate": 1e-4, "exact": 1e-7}  # of a reliability
 _STEP = 0.8  # whole steps would pass the same information back and forth
 # Published reliabilities may ignore the error of the mean; near 1 no weight could then reach them.
-_LARGEST_SHARE_OF_MEAN = 0.5
+# Once the mean would take the first share of any error variance, it is held to the second.
+_OUT_OF_REACH, _SHARE_OF_MEAN = 0.95, 0.5
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,11 @@ def _refined(
 ) -> Contributions:
     """Corrects what the families are asked for by what the exact equations show them to miss."""
     variance = 1 + pedigree.inbreeding
-    target = (1 - reliability) * variance
+    target, share = (1 - reliability) * variance, _OUT_OF_REACH
     for rounds in range(1, _MOST_ROUNDS + 1):
         pev, of_mean = equations.error_variances(weight)
-        of_mean = np.minimum(of_mean, _LARGEST_SHARE_OF_MEAN * target)
+        share = _SHARE_OF_MEAN if (of_mean > _OUT_OF_REACH * target).any() else share
+        of_mean = np.minimum(of_mean, share * target)
         lacking = np.where(reliability > 0, (pev + of_mean - target) / variance, 0)
         error = float(np.where(weight > 0, np.abs(lacking), lacking).max(initial=0))
         if error < _TOLERANCE["exact"] or rounds == _MOST_ROUNDS:

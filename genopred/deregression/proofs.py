@@ -23,12 +23,13 @@ class Proofs:
     weight: Floats
 
     def columns(self) -> dict[str, Floats]:
-        return {
+        found = {
             "debv": self.debv,
             "debv_with_pa": self.debv + self.parent_average,
             "reliability": self.reliability,
             "weight": self.weight,
         }
+        return {name: np.where(np.isnan(self.debv), np.nan, v) for name, v in found.items()}
 
 
 def as_reliability(values: Floats, kind: Accuracy) -> Floats:

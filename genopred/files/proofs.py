@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from genopred.arrays import Floats, Labels
+from genopred.arrays import Floats, Labels, Mask
 from genopred.errors import InputError, did_you_mean, some
 from genopred.files.evaluations import EBV_NAMES, RELIABILITY_NAMES, proportions
 from genopred.files.tables import Column, Table, read_table
@@ -33,6 +33,9 @@ class Published:
     ids: Labels
     ebv: Floats
     information: Floats  # effective daughter contributions if asked for, else the accuracy column
+
+    def take(self, rows: Mask) -> "Published":
+        return Published(self.trait, self.ids[rows], self.ebv[rows], self.information[rows])
 
 
 def _usual_ebv(table: Table, columns: ProofColumns) -> Column:

@@ -1,0 +1,72 @@
+"""The scripts in configs/, on small simulated herds."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import EXECUTABLE, REPOSITORY, Tsv, write_tsv
+
+pytestmark = pytest.mark.usefixtures("workdir")
+
+SMALL_GENOME = "--snps 300 --qtl 60 --chromosomes 2"
+SHORT = {"ITERATIONS": "600", "BURN_IN": "300", "K": "2"}
+
+
+def run(script, folder, **variables):
+    path = f"{Path(EXECUTABLE).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", REPOSITORY / "configs" / script, folder],
+        capture_output=True,
+        text=True,
+        env=os.environ | variables | {"PATH": path},
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+def test_red_angus():
+    design = f"--animals 2000 --genotyped 1000 {SMALL_GENOME}"
+    run("red-angus.sh", "my herd", SIMULATE=design, SCHEMES="random", **SHORT)
+    table = Tsv("my herd/accuracy.tsv")
+    true = table.value("debv_true", scheme="random")
+    assert true > 0.5
+    for response in ("debv", "debv_unshared", "adjusted"):
+        assert table.value(response) == pytest.approx(true, abs=0.25)
+    held_out = Tsv("my herd/clusters.folds.tsv").where(random=1)["id"]
+    assert (
+        not Tsv("my herd/unshared/random-1.evaluation.ebv.tsv").by_id("n_records", held_out).any()
+    )
+
+
+def test_duroc():
+    run("duroc.sh", "pigs", SIMULATE=SMALL_GENOME, **SHORT)
+    table = Tsv("pigs/accuracy.tsv")
+    assert table["trait"] == ["debv", "debv_with_pa"]
+    assert (table.numbers("true") > table.numbers("unshared")).all()
+    assert (table.numbers("unshared") > 0.1).all()
+    assert table.value("shared", trait="debv_with_pa") > table.value(
+        "unshared", trait="debv_with_pa"
+    )
+
+
+def test_nordic_red_predicts_without_seeing_the_later_records(rng):
+    design = f"--sires 60 --dams 1200 --genotyped 280 {SMALL_GENOME}"
+    settings = {"SCALES": "0.9,1", "WEIGHTS": "0.8"}
+    run("nordic-red.sh", "real", SIMULATE=design, **settings)
+    table = Tsv("real/reliability.tsv")
+    assert table["model"] == ["pi-full", "pi-subset", "dgv", "index", "index", "one-step"]
+    for column in ("expected", "validated"):
+        assert table.value(column, model="index", setting=1) > table.value(column, model="pi-full")
+
+    records = Tsv("real/herd.phenotypes.tsv")
+    columns = {name: records[name] for name in ("id", "group", "generation")}
+    later = records.numbers("generation") > 5
+    noise = np.where(later, rng.normal(size=len(later)), records.numbers("y"))
+    write_tsv("noise.tsv", **columns, y=noise)
+    herd = {"GENOTYPES": "real/herd.bed", "PEDIGREE": "real/herd.pedigree.tsv"}
+    run("nordic-red.sh", "noise", RECORDS="noise.tsv", **herd, **settings)
+    for predictions in ("index.ebv.tsv", "one-step.cv.tsv"):
+        assert Tsv(f"noise/{predictions}").rows == Tsv(f"real/{predictions}").rows
+    errors = Tsv("noise/check.validation.tsv").where(fold="mean", statistic="accuracy")
+    assert (np.abs(errors.numbers("value")) < 3 * errors.numbers("se")).all()
