@@ -6,7 +6,6 @@ from collections.abc import Callable
 from genopred.arrays import Floats, Ints
 from genopred.mixed.model import Model, Variances
 
-
 COSTLY_SIZE = 3000  # of a dense matrix, from which REML saves iterations
 COSTLY_TOLERANCE = 1e-5
 
