@@ -1,11 +1,14 @@
 import os
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import Tsv
 from hypothesis import settings
 
 from genopred import parallel
+from genopred.cli.main import _application
 from genopred.genotypes.vector import VARIABLE, available_paths
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -46,3 +49,16 @@ def workdir(tmp_path, monkeypatch):
     """An empty working directory."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def inline(capsys):
+    """Runs a command in this process, for tests that need many runs; returns its main table."""
+
+    def run(arguments):
+        words = [*shlex.split(arguments), "--out", "-"]
+        capsys.readouterr()
+        _application(words[0])(words, standalone_mode=False)
+        return Tsv([line.split("\t") for line in capsys.readouterr().out.splitlines()])
+
+    return run

@@ -1,6 +1,7 @@
 """Messages and progress on standard error: rich on a terminal, plain lines in a batch log."""
 
 import logging
+import os
 import sys
 import threading
 import time
@@ -27,8 +28,11 @@ class Messages(logging.Handler):
         stamped = f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}\n"
         self.lines.append(stamped)
         if record.levelno > logging.DEBUG:
-            sys.stderr.write(f"{text}\n" if sys.stderr.isatty() else stamped)
-            sys.stderr.flush()
+            try:
+                sys.stderr.write(f"{text}\n" if sys.stderr.isatty() else stamped)
+                sys.stderr.flush()
+            except OSError:  # nobody reads the messages any more, which is no reason to stop
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 @contextmanager
