@@ -8,6 +8,7 @@ each step reads C once.
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from genopred.arrays import Floats, Ints
 from genopred.folds.correlation import Correlations
@@ -41,6 +42,7 @@ def _signed(c: Correlations, vector: Floats) -> Floats:
     return vector * np.sign(vector[c.order[np.argmax(size >= size.max() * (1 - _TIE))]])
 
 
+@threadpool_limits.wrap(1)  # on these many small steps, BLAS threads stall a busy node
 def leading_components(c: Correlations) -> dict[str, Component]:
     block: Floats = np.ones((_BLOCK, len(c)))
     block[1:, c.order] = np.random.default_rng(0).standard_normal((_BLOCK - 1, len(c)))

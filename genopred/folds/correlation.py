@@ -38,8 +38,10 @@ class Correlations:
         return self.matrix[rows] * np.outer(self.scales[rows], self.scales)
 
     def times(self, vectors: Floats) -> Floats:
-        """vectors · C, for vectors in rows."""
-        return (vectors * self.scales) @ self.matrix * self.scales
+        """vectors · C, for vectors in rows. The caller keeps BLAS serial."""
+        scaled, shares = vectors * self.scales, parallel.blocks(len(self), _ROWS_FOR_BLAS)
+        parts = parallel.side_by_side(lambda rows: scaled @ self.matrix[rows].T, shares)
+        return np.hstack(parts) * self.scales
 
     @cached_property
     def _squares(self) -> Floats:
@@ -75,7 +77,7 @@ class Correlations:
         count = len(self)
         require_memory(20 * count**2, f"k-means on {count:,} animals", "choose fewer with --ids")
         points = np.empty((count, count), np.float32 if count > _DOUBLE_PRECISION_UP_TO else float)
-        centre = self.times(np.ones((1, count)))[0, self.order] / count
+        centre = (self.matrix @ self.scales * self.scales)[self.order] / count
         centre = np.rint(centre * _GRID) / _GRID  # any centre serves; this has no rounding noise
         gram = np.empty((count, count))
 
