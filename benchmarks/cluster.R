@@ -5,7 +5,8 @@ ids <- readLines(paste0(arguments[1], ".ids"))
 n <- length(ids)
 
 done <- function(...) {
-  cat(sprintf("%.1f s:", proc.time()[["elapsed"]]), ..., "\n")
+  time <- proc.time()
+  cat(sprintf("%.1f s, %.1f s of CPU:", time[3], time[1] + time[2]), ..., "\n")
   flush(stdout())
 }
 

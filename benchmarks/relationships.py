@@ -50,10 +50,10 @@ def plink(prefix: str) -> str:
 
 def make_g() -> None:
     own = ours(f"makeG --genotypes {angus()}", "G")
-    peer(plink(angus()), own)
+    peer(plink(angus()), own, enough=16)
     for cached in FOLDER.glob("janusx/*"):
         cached.unlink()
-    peer(f"jx grm -bfile {angus()} -maf 0.01 -t 2 -o janusx", own)
+    peer(f"jx grm -bfile {angus()} -maf 0.01 -t 2 -o janusx", own, enough=12)
 
 
 def with_missing_calls(prefix: str, share: float = 0.01) -> str:
@@ -72,7 +72,7 @@ def with_missing_calls(prefix: str, share: float = 0.01) -> str:
 
 def missing() -> None:
     prefix = with_missing_calls(angus())
-    peer(plink(prefix), ours(f"makeG --genotypes {prefix}", "G_missing"), enough=12)
+    peer(plink(prefix), ours(f"makeG --genotypes {prefix}", "G_missing", 1), enough=8.5)
 
 
 def large() -> None:
