@@ -25,7 +25,7 @@ from genopred.pedigree.inverse import mendelian_operator
 from genopred.pedigree.pedigree import Pedigree
 from genopred.pedigree.relationship import to_descendants
 
-_GROUP_EFFECTS = {GENETIC: "group", MATERNAL: "maternal_group"}
+_GROUP_EFFECTS = {GENETIC: "parent_group", MATERNAL: "maternal_parent_group"}
 _REMOTE = 30  # standard deviations between a covariate's mean and zero
 
 

@@ -19,7 +19,7 @@ from genopred.mixed.model import Model, Variances
 _PROBES = 15
 _STEPS = (16, 22, 30, 40, 54, 72, 96, 128)
 _SETTLED = 1e-4
-_RATIOS = (1e-5, 1e4)  # genetic over residual, where the mean eigenvalue is 1
+_RATIOS = (1e-7, 1e4)  # genetic over residual, where the mean eigenvalue is 1
 
 
 def _quadratures(model: Model, matrix: Floats, vectors: Floats) -> Iterator[tuple[Floats, Floats]]:

@@ -79,10 +79,10 @@ class _Space:
         self.basis = np.array([block_diag(*self.parameters.matrices(axis)) for axis in axes])
 
     def place(self, variances: Variances) -> Floats:
-        """The nearest position that is well clear of the floor."""
+        """The nearest position above the floor."""
         position = self.parameters.vector(variances) / self.scale
         lifted = [
-            matrix + max(0, 1.5 * self.floor - np.linalg.eigvalsh(matrix)[0]) * np.eye(len(matrix))
+            matrix + max(0, 1.001 * self.floor - np.linalg.eigvalsh(matrix)[0]) * np.eye(len(matrix))
             for matrix in self.parameters.matrices(position)
         ]
         return self.parameters.vector(lifted)
