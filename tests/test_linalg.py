@@ -6,6 +6,8 @@ from scipy import sparse
 from genopred.linalg import dense
 from genopred.linalg.sparse import Analysis, factorize
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 
 @pytest.mark.parametrize("size", [0, 1, 2, 33, 65, 150])
 def test_dense_algebra_matches_numpy_across_tiles(rng, monkeypatch, size):

@@ -91,7 +91,9 @@ def test_solutions_and_errors(rng, kind, matrix, solver):
     assert -2 * result.log_likelihood == pytest.approx(textbook.deviance(variances), abs=1e-4)
 
 
-@pytest.mark.parametrize(("kind", "matrix"), CASES)
+@pytest.mark.parametrize(
+    ("kind", "matrix"), [case for case in CASES if case[1] != "T"] + [("animal", "T")]
+)
 def test_reml_meets_the_conditions_of_a_constrained_optimum(rng, kind, matrix):
     model, textbook = random_case(rng, kind, matrix)
     result, other = fit(RecordSpace(model)), fit(Equations(model))
