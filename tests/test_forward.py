@@ -86,3 +86,9 @@ def test_every_animal_of_the_data_gets_a_row():
     assert dict(zip(folds["id"], folds["forward"], strict=True)) == expected
     assert folds["random"][4:] == ["0", "0"]
     assert Tsv("c.relationships.tsv").value("amax_between", scheme="forward") == 0.5
+
+
+def test_times_in_the_first_column_are_not_taken_for_ids():
+    write_tsv("data", born=[2014, 2016], animal=["a", "b"])
+    done = genopred("cluster --data data --time-column born --test-from 2015 --out -")
+    assert done.stdout == "id\tforward\na\t0\nb\t1\n"

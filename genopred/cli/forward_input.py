@@ -9,6 +9,7 @@ from genopred.arrays import Dropped, Ints, Labels
 from genopred.cli.options import TableOptions, flag, option
 from genopred.cli.run import Run
 from genopred.errors import InputError, some
+from genopred.files.layout import ID_NAMES
 from genopred.files.tables import Table, read_table
 from genopred.files.times import DateOrder, Period, Times, parse_time, read_times
 from genopred.folds.forward import HELD_OUT, TRAINING, forward_folds
@@ -72,13 +73,22 @@ class ForwardOptions(TableOptions):
             )
         return splits[0], readings[0]
 
+    def _id_column(self, table: Table, time_column: int) -> int:
+        """The first column, unless the times stand there."""
+        if self.id_column:
+            return table.position(self.id_column)
+        column = table.first_column() if time_column else table.find(*ID_NAMES)
+        if column is None or column == time_column:
+            raise InputError(f"{table.path}: the first column holds the times; give --id-column")
+        return column
+
     def forward_split(self, run: Run) -> tuple[Labels, Ints]:
         """Every animal of `--data`, and its fold."""
         if not (self.data and self.time_column and self.test_from):
             absent = [flag(name) for name in FORWARD_OPTIONS[:3] if not getattr(self, name)]
             raise InputError(f"--method forward needs {some(absent)}")
         table = read_table(self.data, {self.time_column, self.id_column or "id"}, self.missing)
-        id_column = self.id_column or table.first_column()
+        id_column = self._id_column(table, table.position(self.time_column))
         numbers: dict[str, int] = {}
         animals = np.array([numbers.setdefault(i, len(numbers)) for i in table.ids(id_column)])
         ids = np.array(list(numbers), object)
@@ -90,7 +100,8 @@ class ForwardOptions(TableOptions):
                 span = f"runs from {text[0]} to {text[-1]}" if len(text) else "is empty"
                 raise InputError(
                     f"--test-from {self.test_from} leaves no animal {role}: "
-                    f"{table.name(self.time_column)} in {table.path} {span}"
+                    f"{table.name(self.time_column)} in {table.path} {span}. Give a time in "
+                    "between, of the same kind; save a spreadsheet's day numbers as dates"
                 )
         has_time = np.isin(np.arange(len(ids)), animals[dated])
         between = "forward: neither wholly in the training period nor in the test period"
