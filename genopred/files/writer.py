@@ -63,16 +63,20 @@ def _quoted(cells: pa.Array) -> pa.Array:
 
 
 def _cells(column: Any) -> pa.Array | pa.Scalar:
-    if isinstance(column, Lookup):
-        names = _quoted(pa.array(column.names, pa.string()))
-        return pa.DictionaryArray.from_arrays(column.rows, names)
     if _is_scalar(column):
         return _cells([column]).cast(pa.string())[0]
     return _quoted(pa.array(column, from_pandas=True))
 
 
 def _lines(columns: Columns, separator: str) -> Iterator[pa.Buffer]:
-    cells = [_cells(column) for column in columns.values()]
+    lists = {id(c.names): c.names for c in columns.values() if isinstance(c, Lookup)}
+    names = {key: _quoted(pa.array(shared, pa.string())) for key, shared in lists.items()}
+    cells = [
+        pa.DictionaryArray.from_arrays(c.rows, names[id(c.names)])
+        if isinstance(c, Lookup)
+        else _cells(c)
+        for c in columns.values()
+    ]
 
     def format_rows(rows: slice) -> pa.Buffer:
         text = [c if isinstance(c, pa.Scalar) else c[rows].cast(pa.string()) for c in cells]
