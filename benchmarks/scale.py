@@ -30,7 +30,8 @@ def single_step(name: str) -> str:
 def paper_herd() -> str:
     return herd(
         "fleckvieh",
-        "--animals 27806 --sires 60 --generations 20 --dam-replacement 0.5 --late-founders 0.0085 "
+        "--animals 27806 --sires 200 --generations 24 --dam-replacement 0.5 --late-founders 0.012 "
+        "--sire-replacement 0.8 "
         "--genotyped 22316 --mask-founders --snps 39859 --panel-maf 0.02 --h2 0.25 "
         "--phenotyped females-and-sires",
     )

@@ -264,7 +264,8 @@ def test_a_faulty_gamma_is_never_silent(herd, gamma, status, message):
 
 
 def test_refusals(herd):
-    assert "founders apart" in refusal(f"{FIND} --n 1,500")
+    assert "founders apart" in refusal(f"{FIND} --n 500")
+    assert "leaves out" in genopred(f"{FIND} --n 2,500").stderr
     assert "two years" in refusal(f"{FIND} --n 1,2 --time-from 2005")
     assert "--freq half" in refusal(
         f"ssgblup {FIT} --genotypes geno --metafounders mf --freq observed"

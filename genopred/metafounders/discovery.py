@@ -130,10 +130,13 @@ class Population:
         """The best of `numbers` of metafounders; without them, of those that a search tries."""
         largest = _distinct_points(founders.gram)
         if too_many := [number for number in numbers or () if number > largest]:
-            raise InputError(
+            problem = (
                 f"--n {some(too_many)}: the genotypes tell only {largest:,} founders apart "
-                f"({self.n_seen:,} have genotyped descendants); ask for at most that many"
+                f"({self.n_seen:,} have genotyped descendants)"
             )
+            if not (numbers := [number for number in numbers or () if number <= largest]):
+                raise InputError(f"{problem}; ask for at most that many")
+            log.warning(f"{problem}; the scan leaves out larger numbers")
 
         def evaluate(number: int) -> Candidate:
             rng = np.random.default_rng([seed, number])
