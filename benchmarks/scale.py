@@ -30,7 +30,7 @@ def single_step(name: str) -> str:
 def paper_herd() -> str:
     return herd(
         "fleckvieh",
-        "--animals 27806 --sires 200 --generations 24 --dam-replacement 0.5 --late-founders 0.012 "
+        "--animals 27806 --sires 300 --generations 18 --dam-replacement 0.5 --late-founders 0.006 "
         "--sire-replacement 0.8 "
         "--genotyped 22316 --mask-founders --snps 39859 --panel-maf 0.02 --h2 0.25 "
         "--phenotyped females-and-sires",
@@ -52,9 +52,9 @@ def classic() -> None:
 def national_herd(animals: int) -> str:
     return herd(
         f"national{animals}",
-        f"--animals {animals} --sires {animals // 1000} --generations 9 --genotyped {animals // 10} "
-        "--genotype-from 5 --snps 50000 --panel-maf 0.02 --h2 0.3 --group-size 50 --qtl 300 "
-        "--group-variance 0.5 --unknown-sires 0.05",
+        f"--animals {animals} --sires {animals // 1000} --generations 9 "
+        f"--genotyped {animals // 10} --genotype-from 5 --snps 50000 --panel-maf 0.02 --h2 0.3 "
+        "--group-size 50 --qtl 300 --group-variance 0.5 --unknown-sires 0.05",
     )
 
 

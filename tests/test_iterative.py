@@ -8,14 +8,16 @@ import pytest
 from helpers import Tsv, genopred, refusal, summary
 from numpy.testing import assert_allclose
 from test_mixed_engine import KINDS, random_case
-from textbook import random_covariance, random_pedigree, tabular_a
+from textbook import random_covariance, random_pedigree, random_records, tabular_a
 
 from genopred.iterative import preconditioners, stacks
 from genopred.iterative.kinship import kinship_of
-from genopred.iterative.relatives import Families
+from genopred.iterative.relatives import Families, Inheritance
 from genopred.iterative.solver import Iterations, IterativeSolver
+from genopred.mixed.effects import Effects, ParentGroups, build_model
 from genopred.mixed.equations import Equations
 from genopred.mixed.fit import NOBODY, fit
+from genopred.mixed.relationship import PedigreeRelationship
 from genopred.mixed.variances import Parameters
 from genopred.pedigree.pedigree import Pedigree
 
@@ -91,12 +93,31 @@ def test_relatives_are_exact_without_loops(rng):
     for animal, block in enumerate(own):
         equations[2 * animal : 2 * animal + 2, 2 * animal : 2 * animal + 2] += block
     exact = np.einsum("iaib->abi", np.linalg.inv(equations).reshape(8, 2, 8, 2))
-    assert_allclose(stacks.invert(Families(pedigree).precisions(own.T)), exact, atol=1e-6)
+    assert_allclose(Families(pedigree).errors(own.T, Inheritance.additive(2)), exact, atol=1e-6)
 
 
 def test_relatives_without_records_know_nothing(rng):
-    precisions = Families(random_pedigree(rng, 50)).precisions(np.zeros((1, 1, 50)))
-    assert_allclose(precisions, 1, atol=1e-5)
+    families = Families(random_pedigree(rng, 50))
+    assert_allclose(families.errors(np.zeros((1, 1, 50)), Inheritance.additive(1)), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_approximate_reliabilities_of_every_model(rng, kind):
+    n_traits, options = KINDS[kind][0], dict(KINDS[kind][1])
+    pen, grouped = options.pop("pen", False), options.pop("groups", False)
+    pedigree = random_pedigree(rng, 500, 3 * grouped)
+    base = pedigree.is_founder / pedigree.is_founder.sum() if grouped else None
+    effects = Effects(**options, groups=ParentGroups.of(pedigree) if grouped else None)
+    records = random_records(
+        rng, pedigree, np.eye(500), 700, n_traits, pen=pen, dams=effects.maternal
+    )
+    model = build_model(records, PedigreeRelationship(pedigree, base=base), effects)
+    variances = random_variances(rng, model)
+    solvers = Equations(model), iterative(model, reliability="approximate")
+    exact, found = (fit(solver, variances).solution.reliability for solver in solvers)
+    for one, other in zip(exact.T, found.T, strict=True):
+        assert np.corrcoef(one, other)[0, 1] > 0.98
+        assert np.abs(one - other).mean() < 0.02
 
 
 @pytest.fixture(scope="module")
@@ -161,6 +182,20 @@ def test_approximate_reliabilities_go_with_either_solver(herd):
     errors = Tsv("exact.ebv.tsv").numbers("reliability") - columns("ebv.tsv", "reliability")[0]
     stated = summary("direct")["fits"][0]["reliability_mean_error"]
     assert stated / 2 < np.abs(errors).mean() < min(2 * stated, 0.02)
+
+
+@pytest.mark.usefixtures("workdir")
+def test_a_stored_g_is_blended_once(herd):
+    genopred(f"makeG --genotypes {herd} --out g")
+    stored = command("ssgblup", herd).replace(f"--genotypes {herd}", "--g-matrix g")
+    both(f"{stored} {GIVEN} --g-weight 0.6 --reliability approximate")
+    genopred(f"{command('ssgblup', herd)} {GIVEN} --g-weight 0.6 --out exact")
+    exact = Tsv("exact.ebv.tsv")
+    for ebv, found in zip(
+        columns("ebv.tsv", "ebv"), columns("ebv.tsv", "reliability"), strict=True
+    ):
+        assert_allclose(ebv, exact.numbers("ebv"), atol=1e-5)
+        assert np.abs(found - exact.numbers("reliability")).mean() < 0.02
 
 
 @pytest.mark.usefixtures("workdir")

@@ -11,9 +11,12 @@ from scipy import sparse
 
 from genopred.arrays import Floats, Ints
 from genopred.iterative import stacks
+from genopred.iterative.relatives import Inheritance
 from genopred.mixed.model import GENETIC, MATERNAL, MATERNAL_PERMANENT, PERMANENT, Model, Variances
+from genopred.pedigree.pedigree import Pedigree
 
 _PERMANENT_OF = {GENETIC: PERMANENT, MATERNAL: MATERNAL_PERMANENT}
+_FEW_FOSTERED = 0.05
 _UNPREDICTED = 0.7  # of the genetic variance of a contemporary, roughly
 
 
@@ -71,21 +74,62 @@ def _precision(model: Model, residual: Floats, added: Floats) -> sparse.csr_arra
     return stacks.as_sparse(inverses, places, len(model))
 
 
-def own_information(model: Model, variances: Variances, root: Floats) -> Floats:
-    """A matrix for each genetic level, about the effects x for which `root`·x is genetic."""
-    genetic, errors = model.genetic, _shared_errors(model, variances)
-    deviations = np.sqrt(variances[0].diagonal())
-    out = np.zeros((len(root), len(root), genetic.size))
-    for component in dict.fromkeys(dimension.component for dimension in genetic.dimensions):
-        rows = [k for k, d in enumerate(genetic.dimensions) if d.component == component]
-        own = (component, _PERMANENT_OF[component])
-        added = sum(error for name, error in errors.items() if name not in own)
-        precision = _precision(model, variances[-1], np.asarray(added))
-        parts = [genetic.incidence[row] * deviations[row] for row in rows]
+class OwnRecords:
+    """Information about the effects x for which `root`·x is genetic."""
+
+    def __init__(self, model: Model, variances: Variances, root: Floats) -> None:
+        self._model, self._variances, self._root = model, variances, root
+        self._errors = _shared_errors(model, variances)
+        self._units = np.sqrt(
+            variances[-1].diagonal() + variances[0].diagonal()[: len(model.traits)]
+        )
+
+    def _rows(self, component: str) -> list[int]:
+        return [k for k, d in enumerate(self._model.genetic.dimensions) if d.component == component]
+
+    def _loadings(self, component: str) -> Floats:
+        return self._root[self._rows(component)] / self._units[:, None]
+
+    def _scaled_covariance(self, name: str) -> Floats | None:
+        for term, covariance in zip(self._model.terms, self._variances, strict=True):
+            if term.name == name:
+                return covariance / np.outer(self._units, self._units)
+        return None
+
+    def _about_traits(self, component: str, *no_noise: str) -> Floats:
+        """About this component's effect on each trait, for the animals that carry it."""
+        own = (component, _PERMANENT_OF[component], *no_noise)
+        added = sum(error for name, error in self._errors.items() if name not in own)
+        precision = _precision(self._model, self._variances[-1], np.asarray(added))
+        incidence, rows = self._model.genetic.incidence, self._rows(component)
+        parts = [incidence[row] * unit for row, unit in zip(rows, self._units, strict=True)]
         block = np.array([[a.multiply(precision @ b).sum(axis=0) for b in parts] for a in parts])
-        for term, covariance in zip(model.terms, variances, strict=True):
-            if term.name == _PERMANENT_OF[component]:
-                scaled = covariance / np.outer(deviations[rows], deviations[rows])
-                block = stacks.attenuate(block, scaled[..., None])
-        out[np.ix_(rows, rows)] = block
-    return stacks.transform(out, (root / deviations[:, None]).T)
+        permanent = self._scaled_covariance(_PERMANENT_OF[component])
+        return block if permanent is None else stacks.attenuate(block, permanent[..., None])
+
+    def separately(self) -> Floats:
+        """Direct and maternal effects each count as noise in what the records say of the other."""
+        components = [name for name in _PERMANENT_OF if self._rows(name)]
+        parts = [stacks.transform(self._about_traits(c), self._loadings(c).T) for c in components]
+        return sum(parts[1:], parts[0])
+
+    def _dams_are_those_of(self, pedigree: Pedigree) -> bool:
+        incidence = self._model.genetic.incidence
+        animals, dams = (
+            np.max([_levels(incidence[row]) for row in self._rows(component)], axis=0)
+            for component in (GENETIC, MATERNAL)
+        )
+        return bool((pedigree.dam[animals] == dams).mean() > 1 - _FEW_FOSTERED)
+
+    def along(self, pedigree: Pedigree) -> tuple[Floats, Inheritance]:
+        """About each animal's state. It holds the dam's effect, unless many were fostered."""
+        if not (self._rows(MATERNAL) and self._dams_are_those_of(pedigree)):
+            return self.separately()[..., : len(pedigree)], Inheritance.additive(len(self._root))
+        n_traits, covariance = len(self._units), self._scaled_covariance(MATERNAL_PERMANENT)
+        permanent = (
+            np.zeros((n_traits, 0)) if covariance is None else np.linalg.cholesky(covariance)
+        )
+        loadings = np.hstack([self._loadings(GENETIC), 0 * permanent, np.eye(n_traits)])
+        about_sum = self._about_traits(GENETIC, MATERNAL, MATERNAL_PERMANENT)[..., : len(pedigree)]
+        inheritance = Inheritance.maternal(self._loadings(MATERNAL), permanent)
+        return stacks.transform(about_sum, loadings.T), inheritance

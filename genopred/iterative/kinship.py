@@ -150,20 +150,29 @@ def is_matrix_free(relationship: Relationship) -> bool:
     return not isinstance(relationship, SingleStep) or relationship.tau == relationship.omega == 1
 
 
-def kinship_of(relationship: Relationship) -> Kinship:
-    """Made once for each relationship, so that traits and folds share its factors."""
+def _new_kinship(relationship: Relationship) -> Kinship:
+    """A G that came as a matrix is taken once it is blended, which may overwrite it."""
+    z = relationship.z
     if isinstance(relationship, PedigreeRelationship):
         return PedigreeKinship(relationship)
+    if isinstance(relationship, MatrixRelationship):
+        if z:
+            return GenomicKinship(PackedGenomic(z), relationship.weight)
+        return GenomicKinship(DenseGenomic(relationship.matrix), 1.0)
+    assert isinstance(relationship, SingleStep)
+    pedigree, genotyped = relationship.pedigree, relationship.genotyped
+    assert isinstance(pedigree, PedigreeRelationship)
+    if z:
+        return SingleStepKinship(pedigree, genotyped, PackedGenomic(z), relationship.blend)
+    return SingleStepKinship(
+        pedigree, genotyped, DenseGenomic(relationship.among_genotyped()), Blend()
+    )
+
+
+def kinship_of(relationship: Relationship) -> Kinship:
+    """With genotypes it is made only once, so that traits and folds share its factors."""
+    if not relationship.dense_size:
+        return _new_kinship(relationship)
     if relationship not in _kinships:
-        assert isinstance(relationship, MatrixRelationship | SingleStep)
-        z = relationship.z
-        genomic = PackedGenomic(z) if z else DenseGenomic(relationship.form_g().copy())
-        if isinstance(relationship, MatrixRelationship):
-            _kinships[relationship] = GenomicKinship(genomic, relationship.weight)
-        else:
-            pedigree, genotyped = relationship.pedigree, relationship.genotyped
-            assert isinstance(pedigree, PedigreeRelationship)
-            _kinships[relationship] = SingleStepKinship(
-                pedigree, genotyped, genomic, relationship.blend
-            )
+        _kinships[relationship] = _new_kinship(relationship)
     return _kinships[relationship]

@@ -17,8 +17,8 @@ from genopred.arrays import Floats, Ints
 from genopred.iterative import stacks
 from genopred.iterative.covariance import Covariance, columns_at_once
 from genopred.iterative.genomic import Genomic
-from genopred.iterative.information import own_information
-from genopred.iterative.relatives import Families
+from genopred.iterative.information import OwnRecords
+from genopred.iterative.relatives import Families, Inheritance
 from genopred.linalg import dense
 
 log = logging.getLogger(__name__)
@@ -121,8 +121,8 @@ def _approximate(covariance: Covariance) -> _Approximation:
         covariance.kinship.blend,
     )
     root = np.linalg.cholesky(covariance.variances[0])
-    own = own_information(covariance.model, covariance.variances, root)
-    root /= np.linalg.norm(root, axis=1, keepdims=True)
+    records = OwnRecords(covariance.model, covariance.variances, root)
+    root = root / np.linalg.norm(root, axis=1, keepdims=True)
 
     rest = np.full(len(genotyped), blend.on_a22)
 
@@ -131,21 +131,23 @@ def _approximate(covariance: Covariance) -> _Approximation:
 
     if kinship.pedigree is None:
         assert kinship.genomic is not None
+        own = records.separately()
         errors = shares(_genomic_errors(kinship.genomic, blend.on_g, rest, own))
         return _Approximation(errors, shares(stacks.invert(own + stacks.identity(len(own)))))
     pedigree = kinship.pedigree.pedigree
-    families, own = Families(pedigree), own[..., : len(pedigree)]
-    by_pedigree = shares(stacks.invert(families.precisions(own)))
+    families, (own, inheritance) = Families(pedigree), records.along(pedigree)
+    by_pedigree = shares(families.errors(own, inheritance))
     if kinship.genomic is None:
         return _Approximation(by_pedigree, by_pedigree)
 
     known = np.zeros(len(pedigree), bool)
     known[genotyped] = True
-    given_known = families.precisions(own, known)
-    without_records = families.precisions(np.zeros((1, 1, len(pedigree))), known)
-    outside = (given_known - without_records * stacks.identity(len(own)))[..., genotyped]
+    given_known = families.errors(own, inheritance, known)
+    unrecorded = families.errors(np.zeros((1, 1, len(pedigree))), Inheritance.additive(1), known)
+    outside = stacks.invert(given_known[..., genotyped])
+    outside -= stacks.identity(len(root)) / unrecorded[..., genotyped]
     genomic = shares(_genomic_errors(kinship.genomic, blend.on_g, rest, outside))
-    floor = shares(stacks.invert(given_known))
+    floor = shares(given_known)
     remaining = genomic.sum(axis=1) / by_pedigree[:, genotyped].sum(axis=1)
     errors = floor + (by_pedigree - floor) * remaining[:, None]
     errors[:, genotyped] = genomic

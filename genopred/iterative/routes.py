@@ -7,6 +7,8 @@ import logging
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from genopred.errors import InputError
 from genopred.iterative.covariance import columns_at_once
 from genopred.iterative.genomic import MAX_RANK
@@ -24,7 +26,6 @@ log = logging.getLogger(__name__)
 _FLOPS = 6e10
 _GENOTYPES_A_SECOND = 5e10
 _SECONDS_AN_EQUATION = 1.5e-7  # in one iteration
-_USUAL_ITERATIONS = 80
 _REML_STEPS = 7
 
 _QUICK = 2.0  # seconds; below this, direct solving is kept for its likelihood
@@ -38,6 +39,10 @@ class Request:
     reliability: str
     reml: bool
     likelihood: bool  # fits are to be compared by it
+
+    @property
+    def wants_exact(self) -> bool:
+        return self.reml or self.likelihood or self.reliability == "auto"
 
 
 @dataclass(frozen=True)
@@ -62,11 +67,17 @@ def _held(model: Model) -> float:
     return 2e8 + packed + 300.0 * (model.genetic.size + len(model))
 
 
+def _usual_iterations(model: Model) -> float:
+    """They grow with the number of records, and with how much the best of them tell."""
+    heavy = np.quantile(model.weights, 0.9) > 10
+    return float(np.clip(0.3 * math.sqrt(len(model)), 30, 400)) * (3 if heavy else 1)
+
+
 def _iterative_cost(model: Model, request: Request, settings: Iterations) -> Cost:
     relationship, dimensions = model.relationship, len(model.genetic.dimensions)
     length, genotyped = len(model) + dimensions * model.genetic.size, relationship.dense_size
     cells = genotyped * (len(relationship.z.values) if relationship.z else 10 * genotyped)
-    solve = _USUAL_ITERATIONS * (
+    solve = _usual_iterations(model) * (
         2 * dimensions * cells / _GENOTYPES_A_SECOND + _SECONDS_AN_EQUATION * length
     )
     seconds = solve * (1 + request.reml * (2 * _REML_STEPS + settings.probes / 3))
@@ -89,9 +100,7 @@ def _direct_cost(model: Model, request: Request) -> Cost:
     return Cost((route.flops + forming) / _FLOPS, route.memory + _held(model))
 
 
-def _with_fill(cost: Cost, solver: Solver, request: Request) -> Cost:
-    if not isinstance(solver, Equations):
-        return cost
+def _with_fill(cost: Cost, solver: Equations, request: Request) -> Cost:
     inverts = request.reml or request.reliability != "none"
     passes = (3 if inverts else 1) * (_REML_STEPS if request.reml else 1)
     seconds = passes * (solver.analysis.flops / _FLOPS + 2e-6 * solver.analysis.size)
@@ -101,8 +110,7 @@ def _with_fill(cost: Cost, solver: Solver, request: Request) -> Cost:
 
 def _patience(request: Request, iterative: Cost) -> float:
     """The seconds that the direct route may take and still be chosen."""
-    wants_exact = request.reml or request.likelihood or request.reliability == "auto"
-    return max(iterative.seconds, _WITHIN_REACH if wants_exact else _QUICK)
+    return max(iterative.seconds, _WITHIN_REACH if request.wants_exact else _QUICK)
 
 
 def _announce(name: str, cost: Cost, remedy: str) -> None:
@@ -116,22 +124,22 @@ def _direct(model: Model, request: Request, iterative: Cost | None) -> Solver | 
     remedy = "ask for more memory"
     if is_matrix_free(model.relationship):
         remedy += ", or leave --solver and --reliability at auto"
-    if iterative is not None:
-        patience = _patience(request, iterative)
-        equations = model.genetic.size * len(model.genetic.dimensions)
-        if not cost.fits or cost.seconds > patience:
-            return None
-        if patience < _WITHIN_REACH and equations > _WORTH_ORDERING:
-            return None
-    require_memory(cost.memory, f"the direct solver ({route.name})", remedy)
-    if route.solver is not Equations or model.relationship.dense_size:  # these form G at once
-        _announce(route.name, cost, remedy)
-        return route.solver(model)
-    solver = Equations(model)
-    cost = _with_fill(cost, solver, request)
-    if iterative is not None and (not cost.fits or cost.seconds > patience):
+    patience = math.inf if iterative is None else _patience(request, iterative)
+
+    def loses(estimate: Cost) -> bool:
+        return iterative is not None and (not estimate.fits or estimate.seconds > patience)
+
+    equations = model.genetic.size * len(model.genetic.dimensions)
+    if loses(cost) or (equations > _WORTH_ORDERING and not request.wants_exact and iterative):
         return None
     _announce(route.name, cost, remedy)
+    solver = route.solver(model)
+    if isinstance(solver, Equations):
+        filled = _with_fill(cost, solver, request)
+        if loses(filled):
+            return None
+        if filled != cost:
+            _announce(route.name, filled, remedy)
     return solver
 
 

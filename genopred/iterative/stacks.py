@@ -36,7 +36,9 @@ def attenuate(information: Floats, noise: Floats) -> Floats:
 
 def transform(stack: Floats, matrix: Floats) -> Floats:
     """matrix · each · matrix′"""
-    return np.einsum("ab,bcn,dc->adn", matrix, stack, matrix, optimize=True)
+    if matrix.size == 1:
+        return matrix**2 * stack
+    return matrix @ np.tensordot(matrix, stack, 1)
 
 
 def diagonals(stack: Floats) -> Floats:

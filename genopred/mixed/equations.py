@@ -57,8 +57,13 @@ class Equations(Solver):
         size = self.design.shape[1]
         pattern = sparse.coo_array((np.ones(len(rows), bool), (rows, columns)), (size, size))
         self.analysis = Analysis(pattern, self.genetic_equations(self.precision.animals).T.ravel())
-        self._positions = self.analysis.positions(rows, columns)
         self._mirrored = self._elements * np.where(rows == columns, 1, 2)
+        self._places = rows, columns
+
+    @cached_property
+    def _positions(self) -> Ints:
+        """Found late, so that a factor can be judged by its `analysis` before it takes any room."""
+        return self.analysis.positions(*self._places)
 
     def genetic_equations(self, animals: Ints) -> Ints:
         genetic = self.model.genetic

@@ -168,11 +168,11 @@ class MatrixRelationship(Relationship):
         z: CodedGenotypes | None = None,
     ) -> None:
         self.size = self.dense_size = size
-        self.form_g, self.base, self.weight, self.z = form, base, weight, z
+        self._form, self.base, self.weight, self.z = form, base, weight, z
 
     @cached_property
     def matrix(self) -> Floats:
-        matrix = self.form_g()
+        matrix = self._form()
         if self.weight != 1:
             matrix *= self.weight
             matrix[np.diag_indices(self.size)] += 1 - self.weight

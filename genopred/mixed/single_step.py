@@ -42,7 +42,7 @@ class SingleStep(Relationship):
     ) -> None:
         self.pedigree, self.genotyped, self.blend = pedigree, genotyped, blend
         self.size, self.dense_size, self.base = pedigree.size, len(genotyped), pedigree.base
-        self.form_g, self.tau, self.omega, self.z = form_g, tau, omega, z
+        self._form_g, self.tau, self.omega, self.z = form_g, tau, omega, z
 
     @cached_property
     def _conditional(self) -> Conditional:
@@ -60,7 +60,7 @@ class SingleStep(Relationship):
     def _excess(self) -> tuple[Floats, Precision | None]:
         """H22 − A22; with τ or ω it takes the inverses, so then H⁻¹ is made too."""
         a22 = self.pedigree.among(self.genotyped)
-        h22, precision = self.blend.apply(self.form_g(), a22), None
+        h22, precision = self.blend.apply(self._form_g(), a22), None
         if (self.tau, self.omega) != (1, 1):
             block, a22_inverse, _, of_pedigree = self._mixed_inverse(h22, a22.copy())
             np.add(block, a22_inverse, out=h22)
@@ -73,6 +73,12 @@ class SingleStep(Relationship):
                 ) from None
         h22 -= a22
         return h22, precision
+
+    def among_genotyped(self) -> Floats:
+        """H22, as a new array."""
+        matrix = self.pedigree.among(self.genotyped)
+        matrix += self._excess[0]
+        return matrix
 
     def _with_block(self, block: Floats, log_ratio: float) -> Precision:
         sparse_part = self.pedigree.precision()
