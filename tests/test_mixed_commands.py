@@ -194,6 +194,7 @@ def test_no_convergence_is_exit_3_and_writes_nothing(herd):
     [
         (f"blup {ONE} --pedigree ped --var-genetic 1", "--var-residual"),
         (f"blup {ONE} --pedigree ped --var-genetic 0 --var-residual 1", "above 0"),
+        (f"blup {ONE} --pedigree ped --var-genetic 1 --var-residual 1e-18", "too small"),
         (f"blup {ONE} --pedigree ped --variances few", "residual variance of t0 is not given"),
         (f"blup {ONE} --pedigree ped --groups", "negative number"),
         ("blup --phenotypes once --trait y --pedigree ped --permanent", "cannot separate"),

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from genopred.arrays import Floats, Ints
+from genopred.errors import InputError
+from genopred.linalg.dense import NotPositiveDefinite
 from genopred.mixed.model import Model, Variances
 from genopred.mixed.reml import MAX_ITERATIONS, Convergence, Point, estimate_variances
 from genopred.mixed.solution import Solution, solution_at
@@ -66,10 +68,16 @@ def fit(
 
     `accuracy_of` names the animals that need a PEV: by default all, and none with NOBODY.
     """
-    if variances is None:
-        point, convergence = estimate_variances(solver, start, max_iterations)
-    else:
-        point, convergence = Point(solver, variances), None
+    try:
+        if variances is None:
+            point, convergence = estimate_variances(solver, start, max_iterations)
+        else:
+            point, convergence = Point(solver, variances), None
+    except NotPositiveDefinite:
+        raise InputError(
+            f"the equations of {'+'.join(solver.model.traits)} are singular to rounding; look for "
+            "extreme weights or variances, and for covariates that nearly repeat one another"
+        ) from None
     animals = np.arange(solver.model.genetic.size) if accuracy_of is None else accuracy_of
     solution = solution_at(point, animals)
     return Fit(

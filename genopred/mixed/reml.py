@@ -82,7 +82,8 @@ class _Space:
         """The nearest position above the floor."""
         position = self.parameters.vector(variances) / self.scale
         lifted = [
-            matrix + max(0, 1.001 * self.floor - np.linalg.eigvalsh(matrix)[0]) * np.eye(len(matrix))
+            matrix
+            + max(0, 1.001 * self.floor - np.linalg.eigvalsh(matrix)[0]) * np.eye(len(matrix))
             for matrix in self.parameters.matrices(position)
         ]
         return self.parameters.vector(lifted)

@@ -13,6 +13,8 @@ from genopred.mixed.model import GENETIC, MATERNAL, PERMANENT, Dimension, Model,
 
 DIRECT_MATERNAL = "genetic_maternal"  # trait1 is the direct effect's, trait2 the maternal one's
 
+_LEAST_RESIDUAL = 1e-10  # beside the other variances; rounding then reaches 1e-5 of an EBV
+
 Key = tuple[str, str, str]  # component, trait1, trait2
 
 
@@ -71,6 +73,22 @@ def _is_definite(covariance: Floats) -> bool:
     return bool(np.linalg.eigvalsh(covariance * np.outer(scale, scale))[0] > 1e-10)
 
 
+def _refuse_vanishing_residuals(model: Model, variances: Variances, source: str) -> None:
+    for number, trait in enumerate(model.traits):
+        least = variances[-1][number, number] / model.weights[model.trait == number].max()
+        largest = max(
+            covariance[row, row]
+            for term, covariance in zip(model.terms[:-1], variances, strict=False)
+            for row, dimension in enumerate(term.dimensions)
+            if dimension.trait == trait
+        )
+        if least < _LEAST_RESIDUAL * largest:
+            raise InputError(
+                f"{source}: the residual variance of {trait} over its largest weight is {least:g}, "
+                f"too small beside {largest:g} to solve accurately; raise it, or cap the weights"
+            )
+
+
 def given_variances(model: Model, given: Mapping[Key, float], source: str) -> Variances:
     """The model's matrices from named values. Covariances may name their traits in either order."""
     parameters = Parameters(model)
@@ -94,6 +112,7 @@ def given_variances(model: Model, given: Mapping[Key, float], source: str) -> Va
                 f"{source}: the {term.name} covariance matrix of {', '.join(model.traits)} is not "
                 "positive definite; variances must be above 0 and correlations between -1 and 1"
             )
+    _refuse_vanishing_residuals(model, variances, source)
     return variances
 
 
