@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: setup demo test lint bench clean
+.PHONY: setup demo test lint docs bench clean
 
 setup: $(VENV)/.installed
 
@@ -19,10 +19,18 @@ demo: setup
 test: setup
 	$(VENV)/bin/pytest --quiet --numprocesses auto
 
+# The editable install is stepped around, so that lint-imports reads the folder itself.
 lint: setup
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	MESONPY_EDITABLE_SKIP="$(wildcard $(CURDIR)/build/cp*)" $(VENV)/bin/lint-imports --no-cache --no-logo
+
+docs: setup
+	$(VENV)/bin/python -m genopred.cli.reference > docs/commands.md
+
+bench: setup
+	$(VENV)/bin/python benchmarks/width.py
 
 clean:
 	rm -rf $(VENV) build demo bench

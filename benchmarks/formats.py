@@ -76,7 +76,8 @@ def quality_control() -> None:
         filters = timed(f"{PLINK} --bfile {prefix} {checks}")
         line = f"qc of {prefix}: {ours}; plink2, filters alone: {filters}"
         if prefix == angus():
-            line += f"; with duplicates: {timed(f'{PLINK} --bfile {prefix} {checks} {duplicates}', limit=40)}"
+            both = timed(f"{PLINK} --bfile {prefix} {checks} {duplicates}", limit=40)
+            line += f"; with duplicates: {both}"
         print(line, flush=True)
 
 

@@ -8,7 +8,7 @@ from helpers import Tsv
 from hypothesis import settings
 
 from genopred import parallel
-from genopred.cli.main import _application
+from genopred.cli.application import application
 from genopred.genotypes.vector import VARIABLE, available_paths
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -58,7 +58,7 @@ def inline(capsys):
     def run(arguments):
         words = [*shlex.split(arguments), "--out", "-"]
         capsys.readouterr()
-        _application(words[0])(words, standalone_mode=False)
+        application(words[0])(words, standalone_mode=False)
         return Tsv([line.split("\t") for line in capsys.readouterr().out.splitlines()])
 
     return run

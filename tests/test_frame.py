@@ -12,7 +12,7 @@ import yaml
 from helpers import Tsv, genopred, refusal, summary, write_tsv
 
 from genopred import machine, parallel
-from genopred.cli.main import COMMANDS
+from genopred.cli.application import COMMANDS
 from genopred.errors import InputError
 from genopred.files.outputs import Outputs
 

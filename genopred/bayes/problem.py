@@ -91,7 +91,7 @@ def _in_half_precision(totals: Floats) -> tuple[Floats, float]:
     largest, smallest = totals.max(), totals[totals > 0].min()
     if largest > WIDEST_WEIGHT_RATIO * smallest:
         raise InputError(
-            f"the weights run from {smallest:g} to {largest:g}, and bayesc takes a ratio of at most "
+            f"the weights run from {smallest:g} to {largest:g}, and bayesc takes a ratio up to "
             f"{WIDEST_WEIGHT_RATIO:g}; leave out the records with next to no weight"
         )
     unit = 2.0 ** (int(np.frexp(largest)[1]) - 15)

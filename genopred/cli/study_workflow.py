@@ -35,7 +35,9 @@ _ALWAYS = (
 def require_tools(study: StudyOptions) -> None:
     modules = ["snakemake"] + ["snakemake_executor_plugin_slurm"] * (study.executor == "slurm")
     if not all(map(find_spec, modules)):
-        raise InputError("study runs on Snakemake: pip install 'genopred[study]'")
+        raise InputError(
+            "study runs on Snakemake: pip install snakemake snakemake-executor-plugin-slurm"
+        )
     if study.executor == "slurm" and not shutil.which("sbatch"):
         raise InputError("--executor slurm: sbatch is not on the PATH; start on a login node")
 

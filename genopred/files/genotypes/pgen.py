@@ -81,7 +81,7 @@ def read_pgen(path: Path, options: ReadOptions) -> Panel:
     try:
         import pgenlib
     except ImportError as error:
-        raise InputError(f"{path}: reading it needs pip install 'genopred[pgen]'") from error
+        raise InputError(f"{path}: reading it needs pip install pgenlib") from error
     ids = _read_samples(path.with_suffix(".psam"))
     snps = _read_variants(path.with_suffix(".pvar"))
     n_alleles = np.array([2 + allele.count(",") for allele in snps.allele])

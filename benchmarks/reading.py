@@ -1,0 +1,17 @@
+"""A command's floor: start, read its input files, and do nothing with them."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from genopred.files.genotypes.bed import read_bed
+from genopred.files.tables import read_table
+
+for path in map(Path, sys.argv[1:]):
+    if path.suffix == ".npy":
+        np.load(path, mmap_mode="r").sum()
+    elif path.suffix == ".bed":
+        read_bed(path)
+    else:
+        read_table(path)

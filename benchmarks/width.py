@@ -1,0 +1,81 @@
+"""Every command as a whole process, beside its floor: python benchmarks/width.py [HERD [STEP ...]]
+
+The floor is a process that only reads the same input files. All herds have record weights, small
+contemporary groups and 1% missing calls, and none has a seed that the kernels were tuned on.
+"""
+
+import shlex
+import sys
+from pathlib import Path
+
+from harness import FOLDER, timed
+
+SHAPE = "--seed 77 --weight-range 0.2,5 --group-size 25 --group-variance 0.3 --missing-calls 0.01"
+HERDS = {
+    "small": "--animals 1500 --sires 10 --generations 5 --genotyped 500 --genotype-from 2",
+    "paper": "--animals 46000 --sires 60 --generations 25 --genotyped 10000 --genotype-from 15",
+    "tenfold": "--animals 460000 --sires 600 --generations 25 --genotyped 100000 --genotype-from 15",
+    "chip": "--animals 6000 --sires 30 --generations 8 --genotyped 2000 --genotype-from 4",
+}
+HERDS["avx2"] = HERDS["paper"]
+
+PEDIGREE, BED, RECORDS = "@.pedigree.tsv", "@.bed", "@.phenotypes.tsv"
+MODEL = f"--phenotypes {RECORDS} --trait y --fixed sex,group --weight weight"
+GIVEN = "--var-genetic 0.4 --var-residual 0.6"
+# Each step writes under @_STEP, where later ones find it.
+STEPS = {
+    "convert": f"convert --genotypes {BED} --format blupf90",
+    "qc": f"qc --genotypes {BED} --pedigree {PEDIGREE}",
+    "adjust": f"adjust --phenotypes {RECORDS} --trait y --fixed sex --group group",
+    "makeA": f"makeA --pedigree {PEDIGREE} --inverse --ids @.fam",
+    "makeG": f"makeG --genotypes {BED}",
+    "cluster": "cluster --method all --a-matrix @_makeA.npy --g-matrix @_makeG.npy",
+    "metafounders": f"metafounders --pedigree {PEDIGREE} --genotypes {BED} --n 1,10,50",
+    "bayesc": f"bayesc {MODEL} --genotypes {BED} --iterations 3000 --burn-in 1000",
+    "blup": f"blup {MODEL} --pedigree {PEDIGREE}",
+    "gblup": f"gblup {MODEL} --genotypes {BED}",
+    "ssgblup": f"ssgblup {MODEL} --pedigree {PEDIGREE} --genotypes {BED} {GIVEN}",
+    "deregress": f"deregress --ebv @_blup.ebv.tsv --pedigree {PEDIGREE} --method jairath",
+    "predict": f"predict --effects @_bayesc.snp.tsv --genotypes {BED}",
+    "blend": "blend --dgv @_bayesc.ebv.tsv --subset @_blup.ebv.tsv --full @_blup.ebv.tsv",
+    "validate": f"validate --predictions @_blup.ebv.tsv {MODEL} --include-trained --by generation",
+    "report": "report --runs @_bayesc,@_blup,@_validate",
+}
+# Dense matrices of 100,000 animals would take 80 GB each.
+TENFOLD = {
+    "makeA": f"makeA --pedigree {PEDIGREE} --inverse",
+    "makeG": None,
+    "cluster": "cluster --method random --ids @.fam",
+    "gblup": f"{STEPS['gblup']} {GIVEN} --reliability none",
+    "ssgblup": f"{STEPS['ssgblup']} --reliability none",
+    "blup": f"{STEPS['blup']} {GIVEN}",
+}
+ONLY = {
+    "chip": ("simulate", "qc", "makeG", "bayesc", "gblup", "ssgblup", "predict"),
+    "avx2": ("simulate", "qc", "makeG", "bayesc", "gblup"),
+}
+
+
+def floor(command: str) -> float:
+    files = [word for word in shlex.split(command) if (FOLDER / word).is_file()]
+    script = Path(__file__).resolve().with_name("reading.py")
+    return timed(shlex.join([sys.executable, str(script), *dict.fromkeys(files)])).seconds
+
+
+def time_herd(name: str, chosen: list[str]) -> None:
+    snps = 700_000 if name == "chip" else 50_000
+    steps = {"simulate": f"simulate {HERDS[name]} {SHAPE} --snps {snps}", **STEPS}
+    environment = {"GENOPRED_SIMD": "avx2"} if name == "avx2" else {}
+    for step, template in (steps | TENFOLD if name == "tenfold" else steps).items():
+        if template and step in (chosen or ONLY.get(name, steps)):
+            prefix = f"width/{name}"
+            command = template.replace("@", prefix)
+            out = prefix if step == "simulate" else f"{prefix}_{step}"
+            timing = timed(f"genopred {command} --out {out}", env=environment)
+            ratio = timing.seconds / floor(command)
+            print(f"{name}\t{step}\t{timing}\t{ratio:.1f} times its floor", flush=True)
+
+
+if __name__ == "__main__":
+    for herd in sys.argv[1:2] or HERDS:
+        time_herd(herd, sys.argv[2:])

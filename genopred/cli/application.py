@@ -1,0 +1,92 @@
+"""The commands. Only the chosen one is imported, so the start is quick."""
+
+from importlib import import_module
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from genopred import __version__
+from genopred.errors import InputError
+
+# In workflow order. Each has a module of its name, in lower case, with `Parameters` and `execute`.
+COMMANDS = {
+    "convert": "Convert genotypes, matrices, or a RENUMF90 or GenSel parameter file.",
+    "qc": "Filter and merge genotypes; find duplicate samples and wrong parents.",
+    "simulate": "Simulate a herd: pedigree, genotypes, records and true breeding values.",
+    "adjust": "Turn records into deviations from their contemporary groups.",
+    "deregress": "Turn EBVs or EPDs into deregressed proofs with weights.",
+    "makeA": "Check a pedigree; compute inbreeding, A and its sparse inverse.",
+    "makeG": "Compute the genomic relationship matrix G, and compare it with the pedigree.",
+    "cluster": "Assign animals to cross-validation folds.",
+    "metafounders": "Group the founders into related metafounders, from the genotypes.",
+    "bayesc": "Fit Bayes C, Bayes C-pi or SNP-BLUP by MCMC.",
+    "blup": "Fit an animal model with the pedigree, by REML or with given variances.",
+    "gblup": "Fit an animal model with genomic relationships.",
+    "ssgblup": "Fit an animal model with the pedigree and genotypes in a single step.",
+    "predict": "Score genotyped animals with the SNP effects of a fit.",
+    "blend": "Combine genomic and pedigree evaluations in a selection index.",
+    "validate": "Estimate the accuracy and bias of predictions.",
+    "report": "Write one HTML page of figures and tables from any runs or a study.",
+    "study": "Run a whole study from one file, on local cores or on Slurm.",
+}
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"genopred {__version__}")
+        raise typer.Exit
+
+
+def _copy_examples(wanted: bool) -> None:
+    if wanted:
+        if Path("configs").exists():
+            raise InputError("--examples: there is a 'configs' here already; try another folder")
+        _copy_folder(files("genopred") / "configs", Path("configs"))
+        print("The examples are in configs/. Start with: bash configs/demo.sh")
+        raise typer.Exit
+
+
+def _copy_folder(source: Traversable, target: Path) -> None:
+    target.mkdir()
+    for entry in source.iterdir():
+        if entry.is_dir():
+            _copy_folder(entry, target / entry.name)
+        else:
+            (target / entry.name).write_bytes(entry.read_bytes())
+
+
+def application(chosen: str | None) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "terminal_width": 80},
+    )
+
+    @app.callback()
+    def genopred(
+        _version: Annotated[
+            bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+        ] = False,
+        _examples: Annotated[
+            bool,
+            typer.Option(
+                "--examples", callback=_copy_examples, help="Copy the examples to configs/."
+            ),
+        ] = False,
+    ) -> None:
+        """Genomic prediction for livestock. Run: genopred COMMAND [PARAMS.yaml] [--option value]"""
+
+    for name, purpose in COMMANDS.items():
+        if name == chosen:
+            from genopred.cli.command import as_function
+
+            module = import_module(f"genopred.cli.{name.lower()}")
+            app.command(name, help=purpose)(as_function(name, module.Parameters, module.execute))
+        else:
+            app.command(name, help=purpose)(lambda: None)
+    return app
