@@ -1,6 +1,8 @@
 """makeA, makeG and cluster beside their peers.
 
 python benchmarks/relationships.py [makeG] [missing] [large] [cluster] [agreement] [makeA[=N,...]]
+
+Debian's plink2 uses the system's BLAS: install libopenblas0-pthread, or it is needlessly slow.
 """
 
 import shutil

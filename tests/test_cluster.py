@@ -64,6 +64,17 @@ def test_kmeans_fills_every_cluster_though_points_coincide(rng):
         assert set(hartigan_wong(points @ points.T, k, 2, rng, 3)[0]) == set(range(k))
 
 
+@pytest.mark.parametrize(("double_up_to", "error"), [(2048, 1e-12), (0, 1e-5)])
+def test_the_gram_matrix_holds_the_distances_between_rows(rng, monkeypatch, double_up_to, error):
+    monkeypatch.setattr("genopred.folds.correlation._DOUBLE_PRECISION_UP_TO", double_up_to)
+    monkeypatch.setattr("genopred.folds.correlation._ROWS_FOR_BLAS", 32)
+    ids, a, _ = herd(rng, 80)
+    scaled = Correlations(ids, a)
+    gram, points = scaled.gram(), 1 - correlations(a)[scaled.order]
+    found = np.add.outer(gram.diagonal(), gram.diagonal()) - 2 * gram
+    np.testing.assert_allclose(found, ((points[:, None] - points) ** 2).sum(axis=2), atol=error)
+
+
 def plain_pam(distances, k):
     def cost(medoids):
         return distances[medoids].min(axis=0).sum()

@@ -160,6 +160,7 @@ def test_written_frequencies_give_the_same_g_and_a_singular_one_is_refused(rng):
     genopred("makeG --genotypes herd --out G")
     genopred("makeG --genotypes herd --freq G.freq.tsv --out again")
     np.testing.assert_allclose(np.load("again.npy"), np.load("G.npy"), atol=1e-13)
+    assert genopred("makeG --genotypes herd --out -").stdout == Path("G.freq.tsv").read_text()
     assert "singular" in refusal("makeG --genotypes herd --inverse")
     assert "no inverse" in refusal("makeG --genotypes herd --freq G.freq.tsv --inverse --out bad")
     assert not list(Path().glob("bad.*"))

@@ -42,6 +42,12 @@ def test_triplets_with_ids_in_either_triangle():
     assert ids.tolist() == list("abc") and (matrix == SMALL).all()
 
 
+def test_the_rounding_of_single_precision_is_evened_out():
+    write(SMALL + 1e-7 * np.tri(3))
+    matrix = read_matrix(Path("m"))[1]
+    assert (matrix == matrix.T).all() and np.abs(matrix - SMALL).max() < 2e-7
+
+
 def test_overwriting_the_array_leaves_the_file():
     write(SMALL)
     read_matrix(Path("m.npy"))[1][:] = 0

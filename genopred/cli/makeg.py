@@ -13,7 +13,7 @@ from genopred.cli.matrix_output import MatrixOutput
 from genopred.cli.options import REQUIRED, option
 from genopred.cli.pedigree_input import PEDIGREE_HELP, PedigreeOptions
 from genopred.cli.run import Run
-from genopred.errors import InputError, some
+from genopred.errors import some
 from genopred.files.matrices import RECORD
 from genopred.files.matrix_writer import write_matrix
 from genopred.files.parameters import format_yaml
@@ -98,14 +98,17 @@ def _report_suspects(
 
 
 def execute(parameters: Parameters, run: Run) -> None:
-    if run.to_stdout:
-        raise InputError("--out -: G is no table; give a prefix for its files")
     file = parameters.read_pedigree(parameters.pedigree, run) if parameters.pedigree else None
     coding = parameters.coded_genotypes(parameters.genotypes, run)
     genotypes, pedigree = coding.z.genotypes, None
     if file:
         file, animals = parameters.pedigree_for(file, genotypes.ids, parameters.genotypes, run)
         pedigree = file.pedigree, animals
+    snps = genotypes.snps
+    alleles = {"snp": snps.name, "allele": snps.allele, "other_allele": snps.other_allele}
+    run.table("freq.tsv", {**alleles, "freq": coding.frequencies}, main=True)
+    if run.to_stdout:
+        return
     g = GBuilder(
         coding.z,
         Submatrix(*pedigree) if pedigree else None,
@@ -113,9 +116,6 @@ def execute(parameters: Parameters, run: Run) -> None:
         parameters.tune,
         with_identity=parameters.blend_with == "identity",
     )
-    snps = genotypes.snps
-    alleles = {"snp": snps.name, "allele": snps.allele, "other_allele": snps.other_allele}
-    run.table("freq.tsv", {**alleles, "freq": coding.frequencies})
     _write_matrices(parameters, run, g, genotypes)
     _report_suspects(run, g, genotypes, pedigree)
     record = parameters.model_dump(include={"method", "freq", "scale", "g_weight", "tune"})

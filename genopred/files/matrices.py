@@ -22,6 +22,7 @@ RECORD = "matrix.yaml"
 _OUR_SUFFIX = re.compile(r"\.(npy|ids|grm\.bin|grm\.N\.bin|grm\.id|grm\.gz|triplets(\.gz)?)$")
 _TILE = 256
 _ASYMMETRY = 1e-6  # of the largest diagonal element: single precision passes
+_ROUNDING = 1e-9  # of that; more would keep iterative methods from converging, and is evened out
 
 
 def _prefix(path: Path) -> str:
@@ -132,6 +133,9 @@ def _check(path: Path, ids: Labels, matrix: Floats) -> None:
                     f"{path}: the matrix must be symmetric and finite, but has {matrix[i, j]:g} "
                     f"for {ids[i]}, {ids[j]} and {matrix[j, i]:g} for {ids[j]}, {ids[i]}"
                 )
+            if gap.max() > _ROUNDING * tolerance:
+                matrix[rows, columns] = mean = (matrix[rows, columns] + matrix[columns, rows].T) / 2
+                matrix[columns, rows] = mean.T
 
     parallel.side_by_side(check, parallel.blocks(len(ids), _TILE))
 
