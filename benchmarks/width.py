@@ -14,7 +14,7 @@ SHAPE = "--seed 77 --weight-range 0.2,5 --group-size 25 --group-variance 0.3 --m
 HERDS = {
     "small": "--animals 1500 --sires 10 --generations 5 --genotyped 500 --genotype-from 2",
     "paper": "--animals 46000 --sires 60 --generations 25 --genotyped 10000 --genotype-from 15",
-    "tenfold": "--animals 460000 --sires 600 --generations 25 --genotyped 100000 --genotype-from 15",
+    "tenfold": "--animals 460000 --sires 600 --generations 25 --genotyped 100000",
     "chip": "--animals 6000 --sires 30 --generations 8 --genotyped 2000 --genotype-from 4",
 }
 HERDS["avx2"] = HERDS["paper"]
