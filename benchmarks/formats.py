@@ -56,8 +56,16 @@ def large_herd() -> str:
     )
 
 
+def warm(name: str) -> None:
+    """Read a file once, so that the disk is not what is timed."""
+    with (FOLDER / name).open("rb") as file:
+        while file.read(1 << 24):
+            pass
+
+
 def reading() -> None:
     for name, peer in text_files().items():
+        warm(name)
         megabytes = (FOLDER / name).stat().st_size / 1e6
         ours = timed(f"genopred convert --genotypes {name} --out converted/ours")
         line = f"{name}: {megabytes:,.0f} MB in {ours}, {megabytes / ours.seconds:,.0f} MB/s"
@@ -70,6 +78,7 @@ def quality_control() -> None:
     checks = "--mind 0.2 --geno 0.1 --maf 0.01 --hardy --missing --freq --make-bed"
     duplicates = "--make-king-table --king-table-filter 0.354"
     for prefix in (angus(), large_herd()):
+        warm(f"{prefix}.bed")
         ours = timed(
             f"genopred qc --genotypes {prefix} --pedigree {prefix}.pedigree.tsv --out converted/qc"
         )

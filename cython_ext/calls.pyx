@@ -1,7 +1,7 @@
 """Genotype calls as text to 2-bit codes. Each parser fills `codes` with a byte for each call."""
 
 from libc.math cimport fabs, floor, pow
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 cdef extern from * nogil:
@@ -78,6 +78,41 @@ cdef inline bint parse_decimal(const uint8_t *at, const uint8_t *end, double *va
     return at == end and digits > 0 and fabs(value[0]) < 127
 
 
+cdef inline const uint8_t *plain_digits(const uint8_t *at, const uint8_t *end, uint8_t separator,
+                                        const uint8_t *table, uint8_t *out, int64_t *count,
+                                        int64_t wanted) noexcept nogil:
+    """Run on while the cells are single digits that are genotypes."""
+    cdef int64_t i = count[0]
+    while (i < wanted and at + 1 < end and at[1] == separator and is_digit(at[0])
+           and table[at[0] - c'0'] != NO_CALL):
+        out[i] = table[at[0] - c'0']
+        i += 1
+        at += 2
+    count[0] = i
+    return at
+
+
+cdef inline const uint8_t *plain_integers(const uint8_t *at, const uint8_t *end, uint8_t separator,
+                                          const uint8_t *table, uint8_t *out, int64_t *count,
+                                          int64_t wanted) noexcept nogil:
+    """The same for -10, 0 and 10, with no branch on which of them comes: that is unpredictable."""
+    cdef uint32_t word, ending = separator
+    cdef int64_t i = count[0]
+    cdef int low, middle, high
+    while i < wanted and at + 4 <= end:
+        memcpy(&word, at, 4)
+        low = word == (0x30312D | ending << 24)
+        middle = word & 0xFFFF == (0x30 | ending << 8)
+        high = word & 0xFFFFFF == (0x3031 | ending << 16)
+        if low + middle + high == 0:
+            break
+        out[i] = table[10 * (high - low)]
+        i += 1
+        at += 2 + high + 2 * low
+    count[0] = i
+    return at
+
+
 def parse_numbers(const uint8_t[::1] text, int64_t start, uint8_t separator,
                   const uint8_t[::1] code_of_number, double unit, double zero, bint rounding,
                   uint8_t[::1] codes, double[:, ::1] fractions):
@@ -97,11 +132,10 @@ def parse_numbers(const uint8_t[::1] text, int64_t start, uint8_t separator,
     cdef double value, dosage
     with nogil:
         while True:
-            while (count < wanted and at + 1 < end and at[1] == separator and is_digit(at[0])
-                   and table[at[0] - c'0'] != NO_CALL):
-                out[count] = table[at[0] - c'0']
-                count += 1
-                at += 2
+            if unit == 1:
+                at = plain_digits(at, end, separator, table, out, &count, wanted)
+            else:
+                at = plain_integers(at, end, separator, table, out, &count, wanted)
             while at < end and is_padding(at[0], separator):
                 at += 1
             if at == end and (separator == c' ' or count >= wanted):

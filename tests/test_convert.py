@@ -81,6 +81,14 @@ def test_genotypes_go_through_every_format_and_back(workdir, rng):
     assert "does not suit --genotypes" in refusal("convert --genotypes 0.bed --format gcta")
 
 
+def test_what_plink_knows_of_an_animal_is_kept(workdir):
+    (workdir / "herd.ped").write_text("F1 a 0 0 1 2.5 A A\nF1\tb  a 0 2 -9 A G\n")
+    (workdir / "herd.map").write_text("1 x 0 5\n")
+    genopred("convert --genotypes herd.ped --out binary")
+    genopred("qc --genotypes binary --out clean")
+    assert (workdir / "clean.fam").read_text() == "F1\ta\t0\t0\t1\t2.5\nF1\tb\ta\t0\t2\t-9\n"
+
+
 def test_matrices_go_to_gcta_and_triplets_and_back(workdir):
     matrix = np.array([[1.25, 0.5, 0], [0.5, 1, -0.125], [0, -0.125, 2]])
     np.save("0.npy", matrix)

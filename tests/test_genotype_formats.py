@@ -128,6 +128,7 @@ def as_vcf(records):
         ("a 2.001.000.50\n", "line 1: '0.50' for SNP 3 is a fractional dosage"),
         ("ID x y\na -10 10\nb 10 10\nc 3.7 0\n", "'3.7' for SNP x is a fractional dosage"),
         ("id,x\na,AA\nb,GG\nc,AT\n", "line 4: 'AT' for SNP x brings a third allele"),
+        ("id x y\na fail fail\nb 0 1\n", "line 2: 'fail' for SNP x"),
         ("id x y\n", "no genotypes"),
         ("\n", "empty"),
         (as_vcf("1 5 x A G . . . GT 0/0 0/2\n"), "line 3: '0/2' for SNP x of b"),
@@ -145,6 +146,11 @@ def as_vcf(records):
 def test_refusals_name_the_cause(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_first_animal_without_calls_is_no_header(read):
+    genotypes = read("id,x,y,z\na,,,\nb,0,1,2\n")
+    assert_holds(genotypes, np.array([[-1, -1, -1], [0, 1, 2]]), ["a", "b"])
 
 
 def test_vcf_details(tmp_path, caplog):

@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from genopred import parallel
 from genopred.errors import InputError
-from genopred.files.genotypes.bed import read_bed, write_bed
+from genopred.files.genotypes.bed import write_bed
+from genopred.files.genotypes.formats import read_genotypes
 from genopred.genotypes.coded import CodedGenotypes
 from genopred.genotypes.filters import Filters, apply_filters
 from genopred.genotypes.packed import Genotypes
@@ -48,7 +49,7 @@ def test_take_animals(rng, overwrite, kept):
 def test_bed_round_trip(rng, tmp_path, n_animals):
     dosages = random_dosages(rng, n_animals, 9, missing=0.2)
     write_plink(tmp_path / "a", dosages, range(n_animals))
-    genotypes = read_bed(tmp_path / "a.bed")
+    genotypes = read_genotypes(tmp_path / "a.bed")
     assert_array_equal(genotypes.dosages(), dosages)
     write_bed(lambda suffix: tmp_path / f"b.{suffix}", genotypes)
     assert (tmp_path / "a.bed").read_bytes() == (tmp_path / "b.bed").read_bytes()
@@ -57,7 +58,7 @@ def test_bed_round_trip(rng, tmp_path, n_animals):
 def test_bed_agrees_with_bed_reader(data):
     for path in data.rglob("*.bed"):
         expected = np.maximum(open_bed(path).read(dtype="int8"), -1)
-        assert_array_equal(read_bed(path).dosages(), expected)
+        assert_array_equal(read_genotypes(path).dosages(), expected)
 
 
 def test_truncated_bed_is_refused(rng, tmp_path):
@@ -65,7 +66,7 @@ def test_truncated_bed_is_refused(rng, tmp_path):
     bed = tmp_path / "a.bed"
     bed.write_bytes(bed.read_bytes()[:-1])
     with pytest.raises(InputError, match="cut short"):
-        read_bed(bed)
+        read_genotypes(bed)
 
 
 def test_filters_drop_animals_before_snps(rng):

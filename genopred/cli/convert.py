@@ -13,7 +13,7 @@ from genopred.cli.options import option
 from genopred.cli.run import Run
 from genopred.errors import InputError, some
 from genopred.files.foreign.formats import translate
-from genopred.files.genotypes.writers import WRITERS, GenotypeOutput
+from genopred.files.genotypes.writers import WRITERS, GenotypeOutput, write_genotypes
 from genopred.files.matrices import RECORD, matrix_record, read_matrix
 from genopred.files.matrix_writer import MatrixFormat, write_matrix
 from genopred.files.parameters import format_yaml, parse_parameters
@@ -45,16 +45,20 @@ def _convert_matrix(parameters: Parameters, path: Path, run: Run) -> None:
     form = _format(parameters, "--matrix", list(get_args(MatrixFormat)))
     ids, matrix = read_matrix(path)
     record = matrix_record(path)
-    write_matrix(run.path, ids, matrix, cast(MatrixFormat, form), int(record.get("snps", 1)))
+    n_snps = record.get("snps")
+    write_matrix(
+        run.path, ids, matrix, cast(MatrixFormat, form), n_snps if isinstance(n_snps, int) else 1
+    )
     if record:
         run.path(RECORD).write_text(format_yaml(record), "utf-8")
     run.summary["animals"] = len(ids)
 
 
 def _convert_genotypes(parameters: Parameters, path: Path, run: Run) -> None:
-    write = WRITERS[_format(parameters, "--genotypes", list(WRITERS))]
-    genotypes = parameters.read_genotypes(path, run)
-    write(run.path, genotypes)
+    form = _format(parameters, "--genotypes", list(WRITERS))
+    (panel,) = parameters.read_panels([path], run)
+    genotypes = panel.genotypes
+    write_genotypes(run.path, form, genotypes, [] if panel.fam is None else [panel.fam])
     run.summary |= {"genotyped_animals": genotypes.n_animals, "snps": genotypes.n_snps}
 
 

@@ -14,7 +14,7 @@ from genopred.cli.qc_output import write_outcome
 from genopred.cli.run import Run
 from genopred.errors import InputError
 from genopred.files.genotypes.panel import Panel
-from genopred.files.genotypes.writers import WRITERS, GenotypeOutput
+from genopred.files.genotypes.writers import GenotypeOutput, write_genotypes
 from genopred.files.join import join
 from genopred.files.tables import positions
 from genopred.genotypes.filters import Filters
@@ -90,7 +90,7 @@ def _parents(pedigree: Pedigree | None, ids: Labels, source: Path | None) -> Par
     return Parents(genotyped[recorded[rows]], np.column_stack(serves))
 
 
-def _read(parameters: Parameters, run: Run) -> tuple[Merged, tuple[Floats, Floats]]:
+def _read(parameters: Parameters, run: Run) -> tuple[Merged, tuple[Floats, Floats], list[Labels]]:
     panels = parameters.read_panels(parameters.genotypes, run, mean_scores=True)
     asked = parameters.given("gencall", "animal_gencall", "snp_gencall")
     if asked and all(panel.snp_scores is None for panel in panels):
@@ -101,7 +101,7 @@ def _read(parameters: Parameters, run: Run) -> tuple[Merged, tuple[Floats, Float
         run.summary["merge"] = merged.counts
         log.info("merged: " + ", ".join(f"{name} {n:,}" for name, n in merged.counts.items()))
     run.drop(merged.dropped)
-    return merged, _mean_scores(panels, merged)
+    return merged, _mean_scores(panels, merged), [p.fam for p in panels if p.fam is not None]
 
 
 def execute(parameters: Parameters, run: Run) -> None:
@@ -109,10 +109,10 @@ def execute(parameters: Parameters, run: Run) -> None:
         raise InputError("--drop-conflicts needs --pedigree")
     path = parameters.pedigree
     pedigree = parameters.read_pedigree(path, run).pedigree if path else None
-    merged, scores = _read(parameters, run)
+    merged, scores, fams = _read(parameters, run)
     run.outputs.claim(*("bed", "bim", "fam") * ("plink" in parameters.format))
     parents = _parents(pedigree, merged.genotypes.ids, path)
     outcome = control(merged, scores, parents, parameters.thresholds())
     write_outcome(outcome, run, with_parentage=pedigree is not None)
     for form in () if run.to_stdout else parameters.format:
-        WRITERS[form](run.path, outcome.genotypes)
+        write_genotypes(run.path, form, outcome.genotypes, fams)

@@ -1,5 +1,6 @@
 """PLINK's .bed, with its .bim and .fam."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,10 +8,10 @@ import numpy as np
 from genopred.arrays import Labels
 from genopred.errors import InputError
 from genopred.files.genotypes.maps import plink_snps
-from genopred.files.genotypes.panel import PathFor
+from genopred.files.genotypes.panel import Panel, PathFor
 from genopred.files.inputs import open_input
 from genopred.files.layout import WHITESPACE
-from genopred.files.tables import Table, read_table
+from genopred.files.tables import Table, positions, read_table
 from genopred.files.writer import write_table
 from genopred.genotypes.packed import Genotypes, allocate, mark_padding
 
@@ -28,8 +29,9 @@ def read_fam(path: Path) -> Labels:
     return _read_columns(path, 6).unique_ids(1)
 
 
-def read_bed(path: Path) -> Genotypes:
-    ids = read_fam(path.with_suffix(".fam"))
+def read_bed(path: Path) -> Panel:
+    fam = _read_columns(path.with_suffix(".fam"), 6)
+    ids = fam.unique_ids(1)
     snps = plink_snps(_read_columns(path.with_suffix(".bim"), 6))
     width = -(-len(ids) // 4)
     with open_input(path) as file:
@@ -50,7 +52,7 @@ def read_bed(path: Path) -> Genotypes:
             data = file.read(len(block) * width)
             block[:, :width] = np.frombuffer(data, np.uint8).reshape(-1, width)
             mark_padding(block, len(ids))
-    return genotypes
+    return Panel(genotypes, fam=np.column_stack([fam.text(column) for column in range(6)]))
 
 
 def refuse_spaces(genotypes: Genotypes, program: str) -> None:
@@ -62,10 +64,21 @@ def refuse_spaces(genotypes: Genotypes, program: str) -> None:
             )
 
 
-def write_bed(path_for: PathFor, genotypes: Genotypes) -> None:
+def _fam_columns(ids: Labels, known: Sequence[Labels]) -> list[Labels]:
+    fam = np.full((len(ids), 6), "0", object)
+    fam[:, 0], fam[:, 5] = ids, "-9"
+    for rows in reversed(known):
+        found = positions(ids, rows[:, 1])
+        fam[found >= 0] = rows[found[found >= 0]]
+    fam[:, 1] = ids
+    return list(fam.T)
+
+
+def write_bed(path_for: PathFor, genotypes: Genotypes, fams: Sequence[Labels] = ()) -> None:
+    """An animal's family, parents, sex and phenotype come from the first of `fams` that has it."""
     refuse_spaces(genotypes, "PLINK")
     snps, n_animals = genotypes.snps, genotypes.n_animals
-    fam = [genotypes.ids, genotypes.ids, 0, 0, 0, -9]
+    fam = _fam_columns(genotypes.ids, fams)
     bim = [snps.chrom, snps.name, 0, snps.pos, snps.allele, snps.other_allele]
     for suffix, columns in (("fam", fam), ("bim", bim)):
         write_table(path_for(suffix), {str(i): c for i, c in enumerate(columns)}, header=False)

@@ -59,7 +59,7 @@ def read_panel(path: Path, options: ReadOptions) -> Panel:
         chosen = _FORMAT_OF_SUFFIX.get(Path(path.name.removesuffix(".gz")).suffix, "auto")
     if chosen in ("plink", "pgen"):
         _warn_of_unused_map(path, options)
-        return read_pgen(path, options) if chosen == "pgen" else Panel(read_bed(path))
+        return read_pgen(path, options) if chosen == "pgen" else read_bed(path)
     with open_lines(path) as lines:
         chosen = _format_of_text(lines) if chosen == "auto" else chosen
         if chosen == "vcf":

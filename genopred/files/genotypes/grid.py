@@ -22,6 +22,7 @@ _LETTERS = re.compile(rb"(?<![\w#/])[ABCGT][/ ]?[ABCGT]\b")
 _TEN = re.compile(rb"(?<![\d.e+-])-?10(?![\d])(?!\.\d*[1-9])")
 _RAW_NAME = re.compile(r"(.+)_([^_(]+)(?:\(/(.+)\))?")
 _SNP_HEADINGS = {simplify(name) for name in SNP_NAMES} - {"name"}
+_FIRST_HEADINGS = {"", "fid", *ID_NAMES, *_SNP_HEADINGS}
 _CELLS_JUDGED = 50
 
 
@@ -51,13 +52,15 @@ def _separator(head: list[bytes]) -> str:
     return next((s for s, count in counts.items() if count >= enough), WHITESPACE)
 
 
+def _is_header(cells: list[str]) -> bool:
+    """Whether it surely is: others may be too."""
+    return len(cells) > 1 and cells[1] != "" and simplify(cells[0]) in _FIRST_HEADINGS
+
+
 def _holds_calls(cells: list[str]) -> bool:
-    heading = simplify(cells[0])
     calls = cells[1:][-_CELLS_JUDGED:]
-    numbered = (
-        len(calls) > 2 and calls == [str(i + 1) for i in range(len(cells) - 1)][-len(calls) :]
-    )
-    if numbered or not any(calls) or not heading or heading in {*ID_NAMES, *_SNP_HEADINGS, "fid"}:
+    numbered = len(calls) > 2 and calls == list(map(str, range(len(cells))[-len(calls) :]))
+    if numbered or not any(calls) or _is_header(cells):
         return False
     return 2 * sum(_CALL.fullmatch(cell) is not None for cell in calls) >= len(calls)
 
@@ -78,8 +81,8 @@ def _find_grid(lines: Lines, head: list[bytes]) -> _Grid:
     above: list[str] = []
     for first_row, line in enumerate(head):  # noqa: B007
         cells = split_line(line.decode(errors="replace"), separator)
-        is_raw = above[:3] == ["FID", "IID", "PAT"]
-        if cells and (is_raw or (_holds_calls(cells) and 2 * len(cells) > usual)):
+        below_header = len(cells) == len(above) and _is_header(above) and not _is_header(cells)
+        if below_header or (cells and _holds_calls(cells) and 2 * len(cells) > usual):
             break
         above = cells
     else:

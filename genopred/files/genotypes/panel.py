@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from genopred.arrays import Dropped, Floats
+from genopred.arrays import Dropped, Floats, Labels
 from genopred.genotypes.packed import Genotypes
 
 Format = Literal["auto", "plink", "ped", "pgen", "vcf", "blupf90", "gensel", "table", "finalreport"]
@@ -31,3 +31,4 @@ class Panel:
     dropped: list[Dropped] = field(default_factory=list)
     animal_scores: Floats | None = None  # mean GenCall scores
     snp_scores: Floats | None = None
+    fam: Labels | None = None  # the six columns that PLINK keeps on each animal

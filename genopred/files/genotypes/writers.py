@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genopred import __version__, parallel
-from genopred.arrays import Bytes, Ints
+from genopred.arrays import Bytes, Ints, Labels
 from genopred.files.genotypes.bed import refuse_spaces, write_bed
 from genopred.files.genotypes.maps import write_map
 from genopred.files.genotypes.panel import PathFor
@@ -149,3 +149,11 @@ WRITERS: dict[str, Callable[[PathFor, Genotypes], None]] = {
     "vcf": write_vcf,
     "vcf.gz": partial(write_vcf, zipped=True),
 }
+
+
+def write_genotypes(path_for: PathFor, form: str, genotypes: Genotypes, fams: list[Labels]) -> None:
+    """`fams` are what the source files said of the animals, which only PLINK has room for."""
+    if form == "plink":
+        write_bed(path_for, genotypes, fams)
+    else:
+        WRITERS[form](path_for, genotypes)
