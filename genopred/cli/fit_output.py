@@ -29,6 +29,7 @@ class FitTables:
     def __init__(self, options: ModelOptions, ids: Labels, run: Run) -> None:
         self._run, self._ids, self._base = run, ids, options.base_animals(ids)
         self._main = "cv.tsv" if options.folds else "ebv.tsv"
+        self._fold_ebvs = options.fold_ebvs
         self._parts: dict[str, list[Columns]] = {}
         self._confounded: dict[str, list[str]] = {}
         run.outputs.claim(self._main, "fixed.tsv", "variances.tsv")
@@ -43,9 +44,11 @@ class FitTables:
         """The arrays, `extra` ones too, cover every animal. With folds, held-out rows are kept."""
         values = {"ebv": ebv, "pev": pev, "reliability": reliability}
         counts = task.counts(trait)
-        if task.scheme is None:
+        if task.scheme is None or self._fold_ebvs:
             rows = {"id": self._ids, "trait": trait, **values, "n_records": counts}
-            return self.add(self._main, task, rows, **extra)
+            self.add("ebv.tsv", task, rows, **extra)
+        if task.scheme is None:
+            return
         base = ebv[(counts > 0) & self._base]
         columns: dict[str, Any] = {"id": self._ids, "trait": trait, "scheme": task.scheme}
         columns |= {
@@ -58,7 +61,7 @@ class FitTables:
         }
         held_out = task.held_out
         rows = {name: c[held_out] if np.ndim(c) else c for name, c in columns.items()}
-        return self.add(self._main, task, rows)
+        self.add(self._main, task, rows)
 
     def add_fixed(
         self,

@@ -60,10 +60,13 @@ class ModelOptions(RecordOptions):
     base_ids: Path | None = option(
         None, "The base column of cv.tsv is the mean EBV of the training animals among these."
     )
+    fold_ebvs: bool = option(
+        False, "Also write ebv.tsv, with every animal's EBV from each fold's fit, as for deregress."
+    )
 
     @model_validator(mode="after")
     def _folds_are_given(self) -> Self:
-        if not self.folds and (orphans := self.given("scheme", "fold", "base_ids")):
+        if not self.folds and (orphans := self.given("scheme", "fold", "base_ids", "fold_ebvs")):
             raise ValueError(f"{' and '.join(orphans)} can be used only with --folds")
         return self
 

@@ -62,7 +62,8 @@ class Sources:
 
     def tables(self, suffix: str) -> Iterator[tuple[FinishedRun, Table]]:
         for run in self.detailed:
-            if run.writer(suffix) and (table := run.table(suffix)):
+            table = run.table(suffix) if run.writer(suffix) else None
+            if table and not (suffix == "ebv.tsv" and "fold" in table.names):
                 yield run, table
 
     def _find(self, name: str, suffix: str, kind: type[Options]) -> tuple[Path, Options] | None:

@@ -41,8 +41,9 @@ def _write_results(folder: StudyFolder, run: Run) -> None:
 def execute(parameters: Parameters, run: Run) -> None:
     if run.to_stdout:
         raise InputError("a study keeps its runs in a folder, so --out needs a prefix, not -")
-    planned, cores = plan_study(parameters), parameters.jobs or run.threads
-    folder, needs = StudyFolder(run.outputs.final("runs"), planned.jobs), planned.needs
+    path, cores = run.outputs.final("runs"), parameters.jobs or run.threads
+    planned = plan_study(parameters, path)
+    folder, needs = StudyFolder(path, planned.jobs), planned.needs
     due = folder.pending()
     if parameters.executor == "local":
         needs = workflow.within_machine(needs, due, cores)

@@ -1,19 +1,26 @@
 """Checks every job of a study with its own command's rules, before any of them runs."""
 
+import logging
 from dataclasses import dataclass, fields, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from genopred.cli.command import resolve
+from genopred.cli.genotype_input import GenotypeFilters, GenotypeFormat
 from genopred.cli.options import Common
+from genopred.cli.pedigree_input import PedigreeOptions
+from genopred.cli.run import Run
 from genopred.cli.study_options import DesignOptions, StudyOptions
-from genopred.errors import InputError, did_you_mean
-from genopred.files.genotypes.formats import read_genotypes
+from genopred.errors import InputError, did_you_mean, some
 from genopred.files.inputs import open_input
+from genopred.files.tables import read_table
+from genopred.study.design import only
 from genopred.study.jobs import Job, Options, Output
 from genopred.study.needs import Needs, Sizes, estimate
 from genopred.study.plan import MODEL_INPUTS, plan_jobs
+
+log = logging.getLogger(__name__)
 
 _COMMANDS = ("simulate", "qc", "makeA", "makeG", "cluster", "adjust", "deregress", "validate")
 
@@ -60,15 +67,21 @@ def _resolve(command: str, options: Options, section: str) -> Any:
         raise InputError(str(error) if named else f"{section}: {error}") from error
 
 
+def _common_for(job: Job, common: Options) -> Options:
+    """Those of the common options that have something to act on in this job."""
+    names = set(_model(job.command).model_fields)
+    if job.command == "simulate" and not job.options.get("genotypes"):
+        return {}
+    if not job.options.get("pedigree"):
+        names -= set(PedigreeOptions.__annotations__)
+    if job.command not in ("qc", "simulate"):  # later steps read the .bed that these write
+        names -= set(GenotypeFormat.__annotations__)
+    return {name: value for name, value in common.items() if name in names}
+
+
 def _checked(job: Job, common: Options) -> tuple[Job, Options]:
     """The job with the common options and absolute paths, and all its resolved options."""
-    known = _model(job.command).model_fields
-    options = {name: value for name, value in common.items() if name in known} | job.options
-    if job.command == "simulate":  # a new herd has no files to read or to filter
-        options = job.options
-    if "pedigree" not in options:
-        reading = import_module("genopred.cli.pedigree_input").PedigreeOptions.__annotations__
-        options = {k: v for k, v in options.items() if k in job.options or k not in reading}
+    options = _common_for(job, common) | job.options
     resolved = _resolve(job.command, options, job.section).model_dump()
     for name, value in options.items():
         made = isinstance(value[0] if isinstance(value, list) and value else value, Output)
@@ -87,22 +100,53 @@ def _lines(path: Path | None) -> int:
         return sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 22), b""))
 
 
-def _sizes(design: Any) -> Sizes:
-    """Of the files that a study or a simulation names, or else of the herd to be simulated."""
-    if design.genotypes is None and hasattr(design, "breeding_design"):
-        born = design.breeding_design().sizes
-        genotyped = sum(born) if design.genotyped is None else design.genotyped
-        genotyped += born[-1] * (design.truncate_at is not None)
-        return Sizes(sum(born), genotyped if design.snps else 0, design.snps)
-    genotyped = snps = 0
-    if design.genotypes:
-        prefix = str(design.genotypes).removesuffix(".bed")
-        genotyped, snps = (_lines(Path(f"{prefix}.{suffix}")) for suffix in ("fam", "bim"))
-        if not snps:
-            genotypes = read_genotypes(design.genotypes)
-            genotyped, snps = genotypes.n_animals, genotypes.n_snps
-    tables = [design.pedigree, getattr(design, "phenotypes", None)]
+def _panel_size(first: Job, options: Any, folder: Path) -> tuple[int, int]:
+    """Animals and SNPs. Only a format without a .fam and .bim is read, and only once."""
+    paths = options.genotypes if first.command == "qc" else [options.genotypes]
+    prefixes = [str(path).removesuffix(".bed") for path in paths]
+    sizes = [[_lines(Path(f"{prefix}.{end}")) for end in ("fam", "bim")] for prefix in prefixes]
+    made = [_lines(folder / str(first[end])) for end in ("fam", "bim")]
+    if not all(map(all, sizes)):
+        panels = [] if all(made) else options.read_panels(paths, Run("study", Common()))
+        sizes = [[p.genotypes.n_animals, p.genotypes.n_snps] for p in panels] or [made]
+    return sum(animals for animals, _ in sizes), max(snps for _, snps in sizes)
+
+
+def _sizes(design: DesignOptions, first: Job, folder: Path) -> Sizes:
+    """Of the herd to be simulated, or of the files that the study or its first job names."""
+    options, genotyped, snps = _resolve(first.command, first.options, first.section), 0, 0
+    if first.command == "simulate" and not options.genotypes:
+        born = options.breeding_design().sizes
+        genotyped = sum(born) if options.genotyped is None else options.genotyped
+        genotyped += born[-1] * (options.truncate_at is not None)
+        return Sizes(sum(born), genotyped if options.snps else 0, options.snps)
+    if first.command in ("simulate", "qc"):
+        genotyped, snps = _panel_size(first, options, folder)
+    tables = [design.pedigree or getattr(options, "pedigree", None), design.phenotypes]
     return Sizes(max(genotyped, *map(_lines, tables)), genotyped, snps)
+
+
+def _traits(design: DesignOptions) -> tuple[list[str], list[str]]:
+    """The traits, and the columns of their true breeding values."""
+    traits, own_columns = design.trait, len(design.trait) > 1
+    if design.simulate is not None:
+        simulated = _resolve("simulate", design.simulate, "simulate").trait_names
+        traits, own_columns = traits or simulated, len(simulated) > 1
+        if absent := set(traits) - set(simulated):
+            raise InputError(f"--trait {some(absent)}: the study simulates only {some(simulated)}")
+    elif not (traits and (design.phenotypes or design.ebv)):
+        raise InputError("a study needs --simulate, or --phenotypes (or --ebv) and --trait")
+    elif design.truth and not own_columns:
+        own_columns = read_table(design.truth, ["tbv"]).find(f"tbv_{traits[0]}") is not None
+    return traits, [f"tbv_{trait}" if own_columns else "tbv" for trait in traits]
+
+
+def _common(design: DesignOptions, jobs: list[Job]) -> Options:
+    usable = {key for job in jobs for key in _model(job.command).model_fields}
+    for key in sorted(set(design.common) - usable):
+        raise InputError(f"common: no step has the option '{key}'; {did_you_mean(key, usable)}")
+    filters = only(design.qc, *GenotypeFilters.__annotations__)  # or the fits would filter again
+    return filters | ({"missing": design.missing} if design.missing else {}) | design.common
 
 
 def _asked(resources: dict[str, Options]) -> dict[str, dict[str, int]]:
@@ -119,22 +163,25 @@ def _asked(resources: dict[str, Options]) -> dict[str, dict[str, int]]:
     return {command: {k: int(v) for k, v in each.items()} for command, each in resources.items()}
 
 
-def plan_study(study: StudyOptions) -> Planned:
+def _warn_of_shared_records(jobs: list[Job]) -> None:
+    responses = {job.labels.response for job in jobs if job.folds > 1 and "folds" in job.options}
+    if responses & {"debv", "debv_with_pa"}:
+        log.warning(
+            "proofs from one evaluation share records across folds, which flatters their accuracy; "
+            "the response debv_per_fold and forward validation do not"
+        )
+
+
+def plan_study(study: StudyOptions, folder: Path) -> Planned:
     planned, asked = Planned([], {}), _asked(study.resources)
-    for name, options in _scenarios(study).items():
-        source, traits = options, options.trait
-        if options.simulate is not None:
-            source = _resolve("simulate", options.simulate, "simulate")
-            traits = traits or source.trait_names
-        if not traits or not (options.simulate is not None or options.phenotypes or options.ebv):
-            raise InputError("a study needs --simulate, or --phenotypes (or --ebv) and --trait")
-        sizes, jobs = _sizes(source), plan_jobs(options.design(traits), name)
-        usable = {key for job in jobs for key in _model(job.command).model_fields}
-        for key in set(options.common) - usable:
-            raise InputError(f"common: no step has the option '{key}'; {did_you_mean(key, usable)}")
-        common = options.common | ({"missing": options.missing} if options.missing else {})
-        for job, resolved in (_checked(job, common) for job in jobs):
+    for name, design in _scenarios(study).items():
+        jobs = plan_jobs(design.design(*_traits(design)), name)
+        common = _common(design, jobs)
+        checked = [_checked(job, common) for job in jobs]
+        sizes = _sizes(design, checked[0][0], folder)
+        for job, resolved in checked:
             needs = estimate(job.command, resolved, sizes, job.folds)
             planned.jobs.append(job)
             planned.needs[job.name] = replace(needs, **asked.get(job.command, {}))
+    _warn_of_shared_records(planned.jobs)
     return planned

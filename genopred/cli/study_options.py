@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, model_validator
 
 from genopred.cli.options import TableOptions, option
 from genopred.files.parameters import parse_parameters, read_parameters
-from genopred.study.plan import Design, as_list
+from genopred.study.design import Design, as_list
 
 SECTIONS = ("qc", "make_a", "make_g", "cluster", "adjust", "blup", "deregress", "validation")
 
@@ -37,7 +37,7 @@ def _named(value: Any) -> Any:
 
 Section = Annotated[dict[str, Any], BeforeValidator(_mapping)]
 Named = Annotated[dict[str, Section], BeforeValidator(_named)]
-Response = Literal["phenotype", "adjusted", "debv", "debv_with_pa"]
+Response = Literal["phenotype", "adjusted", "debv", "debv_with_pa", "debv_per_fold"]
 
 
 class DesignOptions(TableOptions):
@@ -85,11 +85,9 @@ class DesignOptions(TableOptions):
             raise ValueError(f"{files[0]} and --simulate both name the data: keep one of them")
         if self.simulate is None and self.replicates > 1:
             raise ValueError("--replicates needs --simulate")
-        if "seed" in (self.simulate or {}):
-            raise ValueError("simulate: give the seed to the study, so that replicates differ")
         return self
 
-    def design(self, traits: list[str]) -> Design:
+    def design(self, traits: list[str], truth_columns: list[str]) -> Design:
         files = {
             name: path.absolute() if (path := getattr(self, name)) else None
             for name in ("genotypes", "pedigree", "phenotypes", "truth", "ebv")
@@ -99,6 +97,7 @@ class DesignOptions(TableOptions):
             replicates=self.replicates,
             **files,
             trait=traits,
+            truth_columns=truth_columns,
             records={name: value for name in _RECORD_OPTIONS if (value := getattr(self, name))},
             responses=list(dict.fromkeys(self.responses)),
             models=self.models,

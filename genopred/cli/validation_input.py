@@ -79,6 +79,7 @@ class ResponseReader:
             weights=options.weight,
             id_column=options.id_column,
             missing=options.missing,
+            missing_trait=options.missing_trait,
         )
         self.by_trait = False  # whether several traits are validated, so that names must match
 

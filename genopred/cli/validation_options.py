@@ -37,6 +37,7 @@ class ValidationOptions(PedigreeOptions):
     weight: list[str] = option(
         [], "Weights of the responses in correlation and bivariate: a column, or one for each."
     )
+    missing_trait: list[str] = option([], "Tokens for a missing value in the responses alone.")
     fixed: list[str] = option([], "Classes to adjust the response for.")
     covariates: list[str] = option([], "Covariates to adjust the response for.")
     reliability_column: list[str] = option(

@@ -1,0 +1,37 @@
+"""What a study is to do."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from genopred.study.jobs import Options
+
+
+@dataclass(frozen=True)
+class Design:
+    """One scenario. The dictionaries hold options of the commands that they are named after."""
+
+    simulate: Options | None
+    replicates: int
+    genotypes: Path | None
+    pedigree: Path | None
+    phenotypes: Path | None
+    truth: Path | None
+    ebv: Path | None
+    trait: list[str]
+    truth_columns: list[str]
+    records: Options  # how to read and model the phenotypes
+    responses: list[str]
+    models: dict[str, Options]
+    whole: bool
+    sections: dict[str, Options]
+    seed: int
+
+
+def as_list(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else str(value or "").split(",")
+    return [str(item).strip() for item in items if str(item).strip()]
+
+
+def only(options: Options, *names: str) -> Options:
+    return {name: options[name] for name in names if name in options}
