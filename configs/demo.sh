@@ -12,3 +12,5 @@ genopred bayesc "$parameters/bayesc.yaml"
 genopred bayesc "$parameters/bayesc.yaml" --folds demo/folds.folds.tsv --out demo/crossvalidation
 
 genopred validate "$parameters/validate.yaml"
+
+genopred report "$parameters/report.yaml"

@@ -17,7 +17,7 @@ deregress: {h2: 0.4, c: 0.4}
 cluster: {method: all, k: 3, time_column: generation, test_from: 15}
 
 models:
-  bayesc: {pi: 0.99, iterations: 3000, burn_in: 500} # the paper has 42,000 and 2,000
+  bayesc: {pi: 0.99, iterations: 1000, burn_in: 300} # the paper has 42,000 and 2,000
 whole: false
 
 validation: {method: [bivariate, truth], fixed: generation}

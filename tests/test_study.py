@@ -111,8 +111,8 @@ def test_real_data_never_train_on_held_out_records_and_changed_files_are_noticed
         whole: false
     """)
     genopred("study study.yaml")
-    proofs = Tsv("study.runs/proofs-truncated.debv.tsv")
-    assert records.by_id("generation", proofs["id"]).max() == 2
+    assert "proofs-truncated.debv.tsv" in summary("study.runs/debv/blup/forward")["inputs"]
+    assert "evaluation-truncated.ebv.tsv" in summary("study.runs/proofs-truncated")["inputs"]
     evaluation = Tsv("study.runs/evaluation-truncated.ebv.tsv")
     assert not evaluation.by_id("n_records", records.where(generation=3)["id"]).any()
     assert Tsv("study.validation.tsv").value("n", fold="mean", statistic="accuracy") == 60
@@ -167,7 +167,7 @@ def test_larger_jobs_ask_for_more_and_the_user_has_the_last_word():
         ("models: {../up: {}}", "names a folder"),
         ("responses: debv", "deregress: --h2 is required"),
         ("cluster: {method: k-means}", "no method k-means"),
-        ("common: {mav: 0}", "did you mean 'maf'"),
+        ("common: {snp_callrate: 0}", "did you mean 'snp_call_rate'"),
         ("scenarios: {a: {replicate: 2}}", "did you mean 'replicates'"),
         ("resources: {bayesc: {memory: 4G}}", "memory_mb"),
         ("trait: milk", "simulates only y"),

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from genopred.cli import study_output as output
 from genopred.cli import study_workflow as workflow
-from genopred.cli.options import option
 from genopred.cli.report import write_report
 from genopred.cli.report_sources import PageOptions
 from genopred.cli.run import Run
@@ -20,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class Parameters(StudyOptions):
-    title: str | None = option(None, "The heading of the study's page.")
+    pass
 
 
 def _write_results(folder: StudyFolder, run: Run) -> None:

@@ -111,6 +111,7 @@ class StudyOptions(DesignOptions):
     scenarios: Named = option(
         {}, "Variants of the study: each has a name, and the keys and options that it changes."
     )
+    title: str | None = option(None, "The heading of the study's page.")
     executor: Literal["local", "slurm"] = option("local", "Where the jobs run.")
     jobs: int | None = option(
         None,

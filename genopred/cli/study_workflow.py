@@ -74,7 +74,19 @@ def _hold(lock: IO[str], folder: StudyFolder) -> None:
             raise InputError(f"{folder.path}: this study is still running; wait for it") from error
 
 
-def _follow(process: subprocess.Popen[str], record: IO[str], total: int) -> None:
+def _stop(process: subprocess.Popen[str], local: bool) -> None:
+    """Snakemake cancels jobs on Slurm when it is interrupted, but waits for local ones."""
+    import psutil  # comes with Snakemake
+
+    log.info("stopping the jobs; the same command continues the study")
+    with suppress(psutil.NoSuchProcess):
+        process.send_signal(signal.SIGINT)
+        for job in psutil.Process(process.pid).children(recursive=True) if local else ():
+            with suppress(psutil.NoSuchProcess):
+                job.terminate()
+
+
+def _follow(process: subprocess.Popen[str], record: IO[str], total: int, local: bool) -> None:
     assert process.stdout
     try:
         with progress("jobs", total) as advance:
@@ -83,8 +95,7 @@ def _follow(process: subprocess.Popen[str], record: IO[str], total: int) -> None
                 if re.match(r"\d+ of \d+ steps", line):
                     advance(1)
     except KeyboardInterrupt:
-        log.info("stopping the jobs; the same command continues the study")
-        process.send_signal(signal.SIGINT)
+        _stop(process, local)
         record.writelines(process.stdout)
         raise
 
@@ -94,6 +105,8 @@ def run_jobs(study: StudyOptions, folder: StudyFolder, needs: dict[str, Needs], 
     command += ["--snakefile", str(files("genopred.study") / "Snakefile"), *_ALWAYS]
     command += _executor_options(study, cores) + shlex.split(study.snakemake_options or "")
     log.debug(shlex.join(command))
+    # A shell starts a background job with SIGINT ignored, and Snakemake would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     folder.path.mkdir(exist_ok=True)
     path = folder.path / "snakemake.log"
     with path.open("a", buffering=1) as record:
@@ -108,6 +121,6 @@ def run_jobs(study: StudyOptions, folder: StudyFolder, needs: dict[str, Needs], 
             errors="replace",
             pass_fds=[record.fileno()],
         ) as process:
-            _follow(process, record, len(folder.pending()))
+            _follow(process, record, len(folder.pending()), study.executor == "local")
     if left := folder.pending():
         raise folder.failure() or GenopredError(f"{len(left):,} jobs did not finish; see {path}")
