@@ -34,6 +34,7 @@ def fits_of(prefix: str) -> list[dict]:
 def deregress() -> None:
     name = herd("million", "--animals 1000000 --sires 2000 --generations 10 --snps 0 --qtl 100")
     model = f"--phenotypes {name}.phenotypes.tsv --trait y --var-genetic 0.4 --var-residual 0.6"
+    model += " --solver iterative --reliability approximate"
     pedigree = f"--pedigree {name}.pedigree.tsv"
     once("million-blup.ebv.tsv", f"genopred blup {model} {pedigree} --out million-blup")
     for method in ("garrick --h2 0.4", "jairath"):
@@ -120,7 +121,7 @@ def calibration(replicates: int = 200) -> None:
             )
 
 
-def noise(replicates: int = 10) -> None:
+def noise(replicates: int = 8) -> None:
     """The forward pipeline on a trait without genetic variance, evaluated as if it had some."""
     found: dict[str, list[float]] = {}
     path = f"{Path(GENOPRED).parent}:/usr/bin:/bin"
