@@ -11,7 +11,7 @@ import csv
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
-from statistics import mean
+from statistics import mean, median, stdev
 
 SCHEMES = ("kmeans", "kmedoids", "pcn-data", "pcn-cov", "pcg-data", "pcg-cov", "random")
 STRATEGIES, RESPONSES, GENERATIONS = ("random", "top"), ("phenotype", "debv"), (11, 12, 13, 14)
@@ -59,8 +59,12 @@ def read(path: str) -> Rows:
         return list(csv.DictReader(file, delimiter="\t"))
 
 
+def values(rows: Rows, column: str, **wanted: str) -> list[float]:
+    return [float(r[column]) for r in rows if all(r[k] == v for k, v in wanted.items())]
+
+
 def average(rows: Rows, column: str, **wanted: str) -> float:
-    return mean(float(r[column]) for r in rows if all(r[k] == v for k, v in wanted.items()))
+    return mean(values(rows, column, **wanted))
 
 
 def cells(ours: Sequence[float], published: str) -> Iterator[str]:
@@ -105,17 +109,21 @@ def validation(rows: Rows, number: int, statistic: str, forward: bool) -> None:
         keys = [(f"{strategy}-{generation}", "forward") for generation in GENERATIONS]
         keys = keys if forward else [(strategy, scheme) for scheme in SCHEMES]
         shared = {"response": response, "method": method, "statistic": statistic}
-        ours = [average(rows, "value", scenario=a, scheme=b, **shared) for a, b in keys]
-        columns[f"{strategy}, {response}, {METHODS[method]}"] = list(cells(ours, published))
+        ours = [values(rows, "value", scenario=a, scheme=b, **shared) for a, b in keys]
+        errors = [stdev(each) / len(each) ** 0.5 for each in ours if len(each) > 1]
+        error = f"{median(errors):.3f}" if errors else "NA"
+        name = f"{strategy}, {response}, {METHODS[method]}"
+        columns[name] = [*cells([*map(mean, ours)], published), error]
     names = [f"6 to {generation}" for generation in GENERATIONS] if forward else SCHEMES
     kind = "forward validation, by training generations" if forward else "cross-validation"
-    show(f"Table {number}: {statistic} in {kind}", names, columns)
+    show(f"Table {number}: {statistic} in {kind}", [*names, "our median SE"], columns)
 
 
 if __name__ == "__main__":
     prefix = sys.argv[1]
     relationships(read(f"{prefix}.relationships.tsv"))
     rand_indices(read(f"{prefix}.rand.tsv"))
-    means = [row for row in read(f"{prefix}.validation.tsv") if row["replicate"] == "mean"]
+    rows = read(f"{prefix}.validation.tsv")
+    means = [row for row in rows if row["fold"] == "mean" and row["replicate"] != "mean"]
     for number, (forward, statistic) in enumerate(product((False, True), FORWARD), start=6):
         validation(means, number, statistic, forward)
