@@ -126,8 +126,8 @@ def noise(replicates: int = 8) -> None:
     found: dict[str, list[float]] = {}
     path = f"{Path(GENOPRED).parent}:/usr/bin:/bin"
     for seed in range(replicates):
-        design = f"--h2 0 --sires 150 --dams 2400 --genotyped 700 --snps 1000 --seed {seed}"
-        env = {"SIMULATE": design, "SCALES": "0.9", "WEIGHTS": "0.8", "PATH": path}
+        design = f"--sires 150 --dams 2400 --genotyped 700 --snps 1000 --seed {seed}"
+        env = {"SIMULATE": design, "TRUE_H2": "0", "SCALES": "0.9", "WEIGHTS": "0.8", "PATH": path}
         timed(f"bash {CONFIGS / 'nordic-red.sh'} noise", env=env)
         for row in rows("noise/reliability.tsv"):
             found.setdefault(row["model"], []).append(float(row["accuracy"]))

@@ -88,7 +88,7 @@ simulate_unless_given() {
         return
     fi
     # shellcheck disable=SC2086  # $SIMULATE holds several words
-    genopred simulate --trait "$TRAIT" "$@" ${SIMULATE:-} --out "$OUT/herd"
+    genopred simulate --trait "$TRAIT" --h2 "${TRUE_H2:-$H2}" "$@" ${SIMULATE:-} --out "$OUT/herd"
     GENOTYPES=$OUT/herd.bed PEDIGREE=$OUT/herd.pedigree.tsv
     RECORDS=$OUT/herd.phenotypes.tsv TRUTH=$OUT/herd.truth.tsv
 }

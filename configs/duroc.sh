@@ -13,7 +13,7 @@ OUT=${1:-duroc} H2=${H2:-0.4} K=${K:-10}
 RESPONSES=debv,debv_with_pa
 
 simulate_unless_given --animals 3821 --sires 20 --generations 5 --litter-size 6 --genotyped 964 \
-    --genotype-from 3 --snps 5000 --qtl 300 --chromosomes 18 --h2 "$H2" --group-variance 0.5
+    --genotype-from 3 --snps 5000 --qtl 300 --chromosomes 18 --group-variance 0.5
 
 # 1. Evaluate and deregress. debv_with_pa counts the parents twice: it is here because the study
 # reports it, and debv is the one to train on.

@@ -14,7 +14,7 @@ SCALES=${SCALES:-0.8,0.85,0.9,0.95,1} WEIGHTS=${WEIGHTS:-0.7,0.75,0.8,0.85,0.9}
 
 simulate_unless_given --sires 300 --dams 12000 --generations 6 --sire-replacement 1 \
     --dam-replacement 0.5 --phenotyped females --genotyping sires --genotyped 1200 \
-    --snps 5000 --qtl 300 --chromosomes 10 --h2 "$H2" --group-variance 0.5
+    --snps 5000 --qtl 300 --chromosomes 10 --group-variance 0.5
 GENOTYPED=${GENOTYPES%.bed}.fam
 mkdir -p "$OUT"
 

@@ -14,7 +14,7 @@ OUT=${1:-red-angus} H2=${H2:-0.4} K=${K:-5}
 SCHEMES=${SCHEMES:-kmeans,kmedoids,pcn-data,pcn-cov,pcg-data,pcg-cov,random}
 
 simulate_unless_given --animals 9000 --generations 6 --genotyped 2000 --genotype-from 3 \
-    --snps 5000 --qtl 300 --chromosomes 10 --h2 "$H2" --group-variance 0.5
+    --snps 5000 --qtl 300 --chromosomes 10 --group-variance 0.5
 
 # 1. The association's evaluation, published as EPDs with BIF accuracies.
 if [[ -z ${EPD:-} ]]; then
