@@ -1,6 +1,6 @@
 """Bayes C on one core, beside BGLR: python benchmarks/bayesc.py [peer [PI ...] | sizes]
 
-BGLR needs Rscript on PATH and about 16 GB.
+BGLR needs Rscript on PATH and about 13 GB.
 """
 
 import sys
@@ -10,7 +10,7 @@ import numpy as np
 from harness import FOLDER, Timing, angus, herd, timed
 
 ITERATIONS = 42_000
-BURN_IN, KEPT = 300, 500  # of the short chains whose Monte Carlo errors are compared
+BURN_IN, KEPT = 200, 200  # of the short chains whose Monte Carlo errors are compared
 VAR_GENETIC, VAR_RESIDUAL = 0.4, 0.6
 
 
@@ -29,16 +29,21 @@ def bayesc(
 def beside_bglr(pi: float) -> None:
     """A short chain's squared distance from the long chain measures its Monte Carlo variance."""
     prefix = angus()
-    ours, reference = bayesc(prefix, f"--pi {pi}")
-    _, short = bayesc(prefix, f"--pi {pi} --iterations {2000 + KEPT} --seed 1")
+    iterations = {0.99: ITERATIONS, 0: 2_000}.get(pi, 10_000)
+    ours, reference = bayesc(
+        prefix, f"--pi {pi} --iterations {iterations} --burn-in {iterations // 21}"
+    )
+    _, short = bayesc(
+        prefix, f"--pi {pi} --iterations {BURN_IN + KEPT} --burn-in {BURN_IN} --seed 1"
+    )
     script = Path(__file__).resolve().with_name("bayesc_bglr.R")
     settings = f"{pi} {BURN_IN + KEPT} {BURN_IN} {VAR_GENETIC} {VAR_RESIDUAL}"
-    peer = timed(f"Rscript {script} {prefix} {settings} bglr.txt", 1, env={"R_MAX_VSIZE": "16Gb"})
+    peer = timed(f"Rscript {script} {prefix} {settings} bglr.txt", 1, env={"R_MAX_VSIZE": "13Gb"})
     per_iteration, *theirs = np.loadtxt(FOLDER / "bglr.txt")
-    ratio = ITERATIONS * per_iteration / ours.seconds
+    ratio = iterations * per_iteration / ours.seconds
     errors = [np.mean((ebv - reference) ** 2) for ebv in (short, np.array(theirs))]
     print(
-        f"pi {pi}: genopred {ours}; BGLR {1000 * per_iteration:.0f} ms an iteration, "
+        f"pi {pi}, {iterations:,} iterations: {ours}; BGLR {1000 * per_iteration:.0f} ms each, "
         f"{peer.megabytes:,.0f} MB; {ratio:.0f} times at equal iterations. Monte Carlo variance "
         f"{errors[0]:.2e} against {errors[1]:.2e}: {ratio * errors[1] / errors[0]:.0f} times at "
         f"equal variance. Correlation of the EBVs {np.corrcoef(reference, theirs)[0, 1]:.4f}",

@@ -23,7 +23,7 @@ markers <- list(X = X, model = "BRR", df0 = 4, S0 = 2 * numbers[4] / ((1 - pi_ze
 if (pi_zero > 0) markers[c("model", "probIn", "counts")] <- list("BayesC", 1 - pi_zero, 1e10)
 rm(X)
 set.seed(1)
-log <- capture.output(fit <- BGLR(
+log <- capture.output(type = "message", fit <- BGLR(
   y = records$y[match(ids, records$id)], ETA = list(markers), nIter = numbers[2],
   burnIn = numbers[3], thin = 1, df0 = 10, S0 = 8 * numbers[5], saveAt = tempfile()
 ))
