@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV := .venv
+KERNEL_TESTS := bayes_sampler cluster fixed_point genotype_formats linalg makeg meiosis packed pedigree qc
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: setup demo test lint docs bench clean
+.PHONY: setup demo test lint docs sanitize bench clean
 
 setup: $(VENV)/.installed
 
@@ -17,7 +18,7 @@ demo: setup
 	bash configs/demo.sh
 
 test: setup
-	$(VENV)/bin/pytest --quiet --numprocesses auto
+	$(VENV)/bin/pytest --quiet --numprocesses auto --dist loadgroup
 
 # The editable install is stepped around, so that lint-imports reads the folder itself.
 lint: setup
@@ -34,3 +35,12 @@ bench: setup
 
 clean:
 	rm -rf $(VENV) build demo bench
+
+# Python itself is not instrumented, so the sanitizer's library is loaded ahead of it.
+sanitize:
+	$(PYTHON) -m venv build/sanitized
+	build/sanitized/bin/pip install --quiet '.[pgen]' pytest hypothesis bed-reader cyvcf2 \
+		-Csetup-args=-Dboundscheck=true -Csetup-args=-Db_sanitize=address -Csetup-args=-Doptimization=1
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0 build/sanitized/bin/pytest --quiet \
+		-W error::pytest.PytestUnraisableExceptionWarning $(KERNEL_TESTS:%=tests/test_%.py)

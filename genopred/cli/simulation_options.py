@@ -19,7 +19,7 @@ from genopred.simulation.design import (
 Design = TypeVar("Design", GenomeDesign, BreedingDesign, TraitDesign, DataDesign)
 
 _DEFAULT_DAMS, _DAMS_PER_SIRE = 400, 20
-_TAKEN_NAMES = {"id", "sex", "generation", "year", "group", "weight"}
+_TAKEN_NAMES = {"id", "sex", "generation", "year", "group"}
 
 
 def _share(default: float, description: str) -> Any:
@@ -137,8 +137,9 @@ class TraitOptions(_DesignOptions):
     @model_validator(mode="after")
     def _check_traits(self) -> Self:
         count, weights = len(self.trait_names), self.weight_range
-        if len({name.lower() for name in self.trait_names} - _TAKEN_NAMES) < count:
-            taken = ", ".join(sorted(_TAKEN_NAMES))
+        columns = _TAKEN_NAMES | ({"weight"} if weights else set())
+        if len({name.lower() for name in self.trait_names} - columns) < count:
+            taken = ", ".join(sorted(columns))
             raise ValueError(f"the names in --trait must differ from one another and from {taken}")
         if self.n_traits not in (None, count):
             raise ValueError(f"--trait names {count} traits, not --n-traits {self.n_traits}")
