@@ -47,8 +47,8 @@ cdef class Chain:
         const uint16_t[::1] slot_weights
         const double[::1] y, weights, snp_variances, prior_means, prior_df
         const int32_t[::1] slots, all_slots, design_starts, design_rows, factor_starts, factor_rows
-        const double[::1] design_values, factor_values
-        int64_t n_animals, n_fixed, burn_in, thin
+        const double[::1] design_values, factor_values, column_means
+        int64_t n_animals, n_fixed, intercept, burn_in, thin
         bint weighted, estimate_pi, fix_variances
         double weight_unit, least_rate, rate_per_inclusion
         # The state: see genopred.bayes.chain.
@@ -79,6 +79,7 @@ cdef class Chain:
         self.factor_starts, self.factor_rows = factor.indptr.astype("i4"), factor.indices.astype("i4")
         self.design_values, self.factor_values = design.data, factor.data
         self.n_fixed, self.class_starts = factor.shape[0], problem.class_starts
+        self.column_means, self.intercept = problem.column_means, problem.fixed_order.argmin()
         self.prior_means, self.prior_df = problem.prior_means, problem.prior_df
         self.burn_in, self.thin = settings.burn_in, settings.thin
         self.estimate_pi, self.fix_variances = settings.estimate_pi, settings.fix_variances
@@ -354,6 +355,7 @@ cdef class Chain:
 
     cdef void add_effects(self) noexcept nogil:
         cdef int64_t i, snp, window = -1
+        cdef double value, shift = 0
         for i in range(self.n_included):
             snp = self.included[i]
             self.snp_sums[snp, 0] += self.effects[snp]
@@ -363,8 +365,11 @@ cdef class Chain:
                 window = self.window_of[snp]
                 self.window_sums[window, 0] += 1
         for i in range(self.n_fixed):
-            self.location_sums[i, 0] += self.locations[i]
-            self.location_sums[i, 1] += self.locations[i] * self.locations[i]
+            shift += self.column_means[i] * self.locations[i]
+        for i in range(self.n_fixed):  # the intercept is kept for the covariates as they were given
+            value = self.locations[i] - (shift if i == self.intercept else 0)
+            self.location_sums[i, 0] += value
+            self.location_sums[i, 1] += value * value
 
     cdef void add_sample(self, int64_t sample) noexcept nogil:
         cdef double value, variance = 0

@@ -196,3 +196,45 @@ def test_mice_cross_validation(data):
     genopred(f"validate --predictions b.cv.tsv {records} --out v")
     accuracy = Tsv("v.validation.tsv").value("value", fold="mean", statistic="accuracy")
     assert accuracy == pytest.approx(0.37, abs=0.04)  # dense GBLUP gives 0.37
+
+
+def test_remote_covariates_and_means_change_only_the_intercept(files):
+    day = np.arange(N_ANIMALS) % 9
+    files.columns |= {"day": day, "stamp": 1.7e9 + day, "far": files.columns["y"] + 1e7}
+    files.write_records(np.arange(N_ANIMALS))
+    genopred(f"{FIT} --trait y,far --fixed sex --covariates day --out near")
+    genopred(f"{FIT} --trait y --fixed sex --covariates stamp --out remote")
+    near, remote = Tsv("near.fixed.tsv"), Tsv("remote.fixed.tsv")
+    own, far = (near.where(trait=trait, effect="intercept") for trait in ("y", "far"))
+    assert far.value("estimate") - 1e7 == pytest.approx(own.value("estimate"), abs=0.05)
+    assert far.value("se") == pytest.approx(own.value("se"), rel=0.15)
+
+    slope, expected = remote.where(effect="stamp"), near.where(trait="y", effect="day")
+    assert slope.value("estimate") == pytest.approx(expected.value("estimate"), abs=0.01)
+    assert slope.value("se") == pytest.approx(expected.value("se"), rel=0.15)
+    intercept = remote.where(effect="intercept")
+    at_day_zero = intercept.value("estimate") + 1.7e9 * slope.value("estimate")
+    assert at_day_zero == pytest.approx(own.value("estimate"), abs=0.1)
+    assert intercept.value("se") == pytest.approx(1.7e9 * slope.value("se"), rel=1e-4)
+
+
+def test_a_random_class_may_not_hide_a_component(files):
+    files.columns["pi"] = files.columns["dam"]
+    files.write_records(np.arange(N_ANIMALS))
+    assert "rename the column" in refusal(f"{FIT} --trait y --random pi")
+
+
+@pytest.mark.usefixtures("files")
+def test_a_column_may_have_another_role_for_another_trait():
+    genopred(f"{FIT} --trait y,z --fixed sex@y,sex@z --covariates y@z --out both")
+    genopred(f"{FIT} --trait z --fixed sex --covariates y --out alone")
+    assert Tsv("both.ebv.tsv").where(trait="z").rows == Tsv("alone.ebv.tsv").rows
+    assert "stands twice" in refusal(f"{FIT} --trait y,z --covariates y")
+
+
+def test_predict_stops_where_no_animal_can_be_scored(files):
+    genopred(f"{FIT} --trait y --out fit")
+    sparse = files.dosages.copy()
+    sparse[::2, ::2] = sparse[1::2, 1::2] = -1
+    write_plink("new", sparse, files.ids)
+    assert "--animal-call-rate" in refusal("predict --effects fit --genotypes new")

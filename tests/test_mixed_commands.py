@@ -210,3 +210,13 @@ def test_refusals_name_the_cause(herd, arguments, message):
     np.save("indefinite.npy", 3 * np.eye(150) - 2 * herd.g)
     Path("indefinite.ids").write_text("\n".join(herd.ids))
     assert message in refusal(arguments)
+
+
+def test_tuning_that_spoils_g_is_named(workdir, rng):
+    ids = [f"a{number}" for number in range(120)]
+    write_plink("g", rng.binomial(2, rng.uniform(0.1, 0.3, 60), (120, 60)), ids)
+    write_tsv(workdir / "ped", id=ids, sire=["0"] * 120, dam=["0"] * 120)
+    write_tsv("phe", id=ids, y=rng.normal(size=120))
+    fit = f"ssgblup --genotypes g --pedigree ped --phenotypes phe --trait y {GIVEN} --freq half"
+    assert "--tune none" in refusal(fit)
+    genopred(f"{fit} --tune none")

@@ -65,6 +65,7 @@ def summarise(problem: Problem, settings: Settings, states: list[State], trait: 
     effects, effect_variances = _mean_and_variance(snp_sums, kept)
     fixed_sums = total("location_sums")[np.argsort(problem.fixed_order)]
     fixed, fixed_variances = _mean_and_variance(fixed_sums, kept)
+    fixed[0] += problem.trait_mean
     _, pev = _mean_and_variance(total("animal_sums")[slots_of(panel.place)], samples)
     holds_effect, share = total("window_sums").T
 

@@ -11,6 +11,7 @@ from genopred.bayes.panel import Panel, slots_of
 from genopred.bayes.settings import Priors, Settings
 from genopred.errors import InputError
 from genopred.genotypes.coded import CodedGenotypes
+from genopred.linalg.dense import NotPositiveDefinite
 from genopred.linalg.sparse import factorize
 from genopred.model.design import FixedDesign, fixed_design
 from genopred.model.records import Factor, Records
@@ -25,7 +26,8 @@ WIDEST_WEIGHT_RATIO = 1e8
 class Problem:
     panel: Panel
     packed: Bytes  # the genotypes that the sweep reads
-    y: Floats
+    y: Floats  # less `trait_mean`, so that nothing cancels
+    trait_mean: float
     weights: Floats
     slots: Ints  # each record's animal in `packed`
     panel_slots: Ints
@@ -35,6 +37,7 @@ class Problem:
     diagonal: Floats  # z′Wz of each SNP
     design: FixedDesign
     fixed_order: Ints
+    column_means: Floats  # taken out of X, in the factor's order
     fixed_factor: sparse.csc_array  # L of X′WX
     locations: sparse.csc_array  # X in the factor's order, then the random classes
     class_names: list[str]
@@ -48,7 +51,7 @@ class Problem:
         digest = hashlib.sha256(repr((self.panel.checksum, replace(settings, chains=1))).encode())
         model = (self.locations.data, self.locations.indices, self.locations.indptr)
         priors = (self.prior_means, self.prior_df)
-        for array in (self.y, self.weights, self.panel_slots, *model, *priors):
+        for array in (self.y, self.weights, self.panel_slots, self.column_means, *model, *priors):
             digest.update(array.tobytes())
         return digest.hexdigest()
 
@@ -101,7 +104,8 @@ def _in_half_precision(totals: Floats) -> tuple[Floats, float]:
 def make_problem(panel: Panel, records: Records, settings: Settings, priors: Priors) -> Problem:
     """`records` hold one trait, on the animals `panel.ids`."""
     records = _sorted_records(records, panel)
-    y, weights = records.values[:, 0].copy(), records.weights[:, 0].copy()
+    trait_mean = float(records.values.mean())
+    y, weights = records.values[:, 0] - trait_mean, records.weights[:, 0].copy()
     animal = on_panel = panel.place[records.animal]
     coded = panel.coded
     recorded = np.unique(animal)
@@ -116,17 +120,25 @@ def make_problem(panel: Panel, records: Records, settings: Settings, priors: Pri
     weights *= totals[animal] / exact[animal]
 
     design = fixed_design(records)
-    weighted_design = design.matrix.T @ sparse.diags_array(weights)
-    factor = factorize(weighted_design @ design.matrix)
-    residuals = y - design.matrix @ factor.solve(weighted_design @ y)
+    fixed, column_means = design.centred()
+    weighted_design = fixed.T @ sparse.diags_array(weights)
+    try:
+        factor = factorize(weighted_design @ fixed)
+    except NotPositiveDefinite:
+        raise InputError(
+            f"the fixed effects of {records.traits[0]} are singular to rounding; look for extreme "
+            "weights, and for covariates that nearly repeat one another"
+        ) from None
+    residuals = y - fixed @ factor.solve(weighted_design @ y)
     priors = _complete(priors, records, residuals, len(factor.order))
     assert priors.genetic is not None
     snp_mean = priors.genetic / ((1 - settings.pi) * panel.sum_2pq)
-    blocks = [design.matrix[:, factor.order], *map(_by_appearance, records.random)]
+    blocks = [fixed[:, factor.order], *map(_by_appearance, records.random)]
     return Problem(
         panel=panel,
         packed=coded.genotypes.packed,
         y=y,
+        trait_mean=trait_mean,
         weights=weights,
         slots=slots_of(animal),
         panel_slots=slots_of(on_panel),
@@ -136,6 +148,7 @@ def make_problem(panel: Panel, records: Records, settings: Settings, priors: Pri
         diagonal=coded.squared().transposed_times(totals)[panel.snp_order].astype(np.float32),
         design=design,
         fixed_order=factor.order,
+        column_means=column_means[factor.order],
         fixed_factor=factor.lower(),
         locations=sparse.hstack(blocks, format="csc"),
         class_names=list(priors.classes),

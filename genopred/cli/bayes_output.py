@@ -17,6 +17,8 @@ from genopred.model.tasks import Task
 log = logging.getLogger(__name__)
 
 _WORST_R_HAT = 1.1
+_COMPONENTS = ("genetic", "residual", "h2", "snp", "pi")
+TRACE_COLUMNS = ("trait", "chain", "iteration", *_COMPONENTS, "n_snps", "scheme", "fold")
 
 
 class BayesTables(FitTables):

@@ -9,10 +9,10 @@ from pydantic import PositiveFloat, model_validator
 from genopred.bayes.fit import fit_bayes_c
 from genopred.bayes.panel import make_panel
 from genopred.bayes.settings import Priors, Settings, default_thin
-from genopred.cli.bayes_output import BayesTables
+from genopred.cli.bayes_output import TRACE_COLUMNS, BayesTables
 from genopred.cli.console import progress
 from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFilters
-from genopred.cli.model_input import ModelOptions
+from genopred.cli.model_input import ModelOptions, refuse_reserved
 from genopred.cli.options import REQUIRED, flag, option
 from genopred.cli.run import Run
 from genopred.files.checkpoints import CheckpointFile, remove_checkpoints
@@ -90,6 +90,7 @@ class Parameters(ModelOptions, GenotypeFilters):
 
 def execute(parameters: Parameters, run: Run) -> None:
     records = parameters.read_records(run)
+    refuse_reserved((factor.name for factor in records.random), TRACE_COLUMNS)
     panel = make_panel(parameters.filtered_genotypes(parameters.genotypes, run))
     records = parameters.match_records(records, panel.ids, parameters.genotypes, "no genotype", run)
     tasks, settings = parameters.plan(records, run), parameters.settings()

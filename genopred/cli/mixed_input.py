@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import PositiveFloat, model_validator
 
 from genopred.arrays import Floats, Ints, Labels, labels
-from genopred.cli.model_input import ModelOptions
+from genopred.cli.model_input import ModelOptions, refuse_reserved
 from genopred.cli.options import flag, option
 from genopred.cli.pedigree_input import PedigreeFile, PedigreeOptions
 from genopred.cli.run import Run
@@ -150,8 +150,7 @@ class MixedOptions(ModelOptions, PedigreeOptions):
 
     def settings(self, records: Records, groups: ParentGroups | None) -> Settings:
         classes = [factor.name for factor in records.random if not isinstance(factor, Dams)]
-        if clashes := [name for name in classes if name in (*_COMPONENTS, "h2")]:
-            raise InputError(f"--random {clashes[0]}: that names a component; rename the column")
+        refuse_reserved(classes, (*_COMPONENTS, "h2"))
         given = self._flagged_variances(records.traits, classes) or None
         if self.variances:
             given = read_variances(self.variances, records.traits, classes)

@@ -1,6 +1,7 @@
 """The options that describe records and a model, and the reading that follows from them."""
 
 import logging
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +11,7 @@ from pydantic import model_validator
 from genopred.arrays import Dropped, Ints, Labels, Mask
 from genopred.cli.options import REQUIRED, TableOptions, option
 from genopred.cli.run import Run
+from genopred.errors import InputError
 from genopred.files.folds import read_folds
 from genopred.files.join import join, read_ids
 from genopred.files.records import RecordColumns, table_records
@@ -17,6 +19,13 @@ from genopred.model.records import Records
 from genopred.model.tasks import ALWAYS_TRAINING, Task, plan_tasks
 
 log = logging.getLogger(__name__)
+
+
+def refuse_reserved(classes: Iterable[str], reserved: Container[str]) -> None:
+    """A random class shares the tables of variances with the model's own components."""
+    for name in classes:
+        if name in reserved:
+            raise InputError(f"--random {name}: the results use that name; rename the column")
 
 
 class RecordOptions(TableOptions):

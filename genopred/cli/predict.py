@@ -7,6 +7,7 @@ from genopred.arrays import Dropped
 from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFormat
 from genopred.cli.options import REQUIRED, option
 from genopred.cli.run import Run
+from genopred.errors import InputError
 from genopred.files.effects import match_snps, read_effects
 from genopred.files.writer import stack
 from genopred.genotypes.filters import Filters
@@ -39,6 +40,11 @@ def execute(parameters: Parameters, run: Run) -> None:
         log.info(f"{fit.trait}: SNPs " + ", ".join(f"{k} {n:,}" for k, n in scores.counts.items()))
         run.summary.setdefault("snps", {})[fit.trait] = scores.counts
         kept = scores.call_rates >= parameters.animal_call_rate
+        if not kept.any():
+            raise InputError(
+                f"{parameters.genotypes}: every animal's call rate at the SNPs of {fit.trait} is "
+                f"below {parameters.animal_call_rate:g}; impute, or lower --animal-call-rate"
+            )
         reason = f"{fit.trait}: call rate below {parameters.animal_call_rate:g}"
         run.drop([*scores.dropped, Dropped("animal", genotypes.ids[~kept], reason)])
         parts.append({"id": genotypes.ids[kept], "trait": fit.trait, "ebv": scores.ebv[kept]})

@@ -62,7 +62,7 @@ def read_effects(path: Path) -> list[SnpEffects]:
     if not path.exists() and Path(f"{path}.snp.tsv").exists():
         path = Path(f"{path}.snp.tsv")
     table = read_table(path, ["snp", "trait", "allele", "freq", "effect"])
-    for column in ("setting", "fold"):
+    for column in ("setting", "scheme", "fold"):
         if table.find(column) is not None and len(set(table.text(column))) > 1:
             raise InputError(f"{path}: holds more than one {column}; keep the rows of one")
     traits = table.text("trait")

@@ -102,16 +102,24 @@ def _read_weights(table: Table, columns: RecordColumns, values: Floats) -> Float
     return weights
 
 
+def _refuse_repeats(names: list[str]) -> None:
+    for position, name in enumerate(names):
+        if name in names[:position]:
+            raise InputError(f"'{name}' stands twice among the traits and effects of the model")
+
+
 def _refuse_double_roles(table: Table, id_column: int, records: Records) -> None:
-    effects = [
-        e.name for group in (records.fixed, records.covariates, records.random) for e in group
-    ]
+    effects: list[Factor | Covariate] = [*records.fixed, *records.covariates]
     for name in records.traits:
         if name == table.names[id_column]:
             raise InputError(f"{table.path}: '{name}' is both the ID and a trait; set --id-column")
-    for position, name in enumerate(named := records.traits + effects):
-        if name in named[:position]:
-            raise InputError(f"'{name}' stands twice among the traits and effects of the model")
+    # A column may have another role in the model of another trait.
+    for trait in records.traits:
+        named = [name for name in records.traits if name == trait]
+        named += [e.name for e in effects if trait in (e.traits or records.traits)]
+        named += [f.name for f in records.random if trait in (f.traits or records.traits)]
+        _refuse_repeats(named)
+    _refuse_repeats([factor.name for factor in records.random])  # variances go by these names
 
 
 def table_records(table: Table, columns: RecordColumns) -> tuple[Records, list[Dropped]]:

@@ -26,7 +26,6 @@ from genopred.pedigree.pedigree import Pedigree
 from genopred.pedigree.relationship import to_descendants
 
 _GROUP_EFFECTS = {GENETIC: "parent_group", MATERNAL: "maternal_parent_group"}
-_REMOTE = 30  # standard deviations between a covariate's mean and zero
 
 
 class Dams(Factor):
@@ -176,18 +175,6 @@ def _group_effects(
     return found
 
 
-def _centred(matrix: sparse.csr_array) -> tuple[sparse.csr_array, Floats]:
-    """Columns such as dates, which would be nearly the intercept, less their means."""
-    count = matrix.shape[0]
-    mean, square = matrix.sum(axis=0) / count, matrix.multiply(matrix).sum(axis=0) / count
-    full = np.bincount(matrix.indices, minlength=len(mean)) == count
-    mean *= full & (mean**2 > _REMOTE**2 * (square - mean**2))
-    mean[0] = 0
-    centred = matrix.astype(float)
-    centred.data -= mean[centred.indices]
-    return centred, mean
-
-
 def build_model(
     records: Records, relationship: Relationship, effects: Effects | None = None
 ) -> Model:
@@ -195,7 +182,7 @@ def build_model(
     effects, records = effects or Effects(), records.of_traits(records.traits)
     seen = _Observations(records)
     designs = [_design(records.of_traits([trait]), effects) for trait in records.traits]
-    matrices, column_means = zip(*(_centred(design.matrix) for design in designs), strict=True)
+    matrices, column_means = zip(*(design.centred() for design in designs), strict=True)
     trait_means = np.nanmean(records.values, axis=0)
     return Model(
         traits=list(records.traits),

@@ -14,6 +14,7 @@ INTERCEPT = "intercept"
 MAX_CROSSED_LEVELS = 16_000  # outside the largest class: their rank is found densely
 
 _DEPENDENT = 1e-9  # a column is redundant when less than this share of it is its own
+_REMOTE = 30  # standard deviations between a covariate's mean and zero
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,19 @@ class FixedDesign:
         by_level = np.full(len(self.free), fill)
         by_level[self.free] = by_column
         return by_level
+
+    def centred(self) -> tuple[sparse.csr_array, Floats]:
+        """`matrix` less the means of columns such as dates, which would be nearly the intercept.
+
+        Also returns those means, with 0 for the other columns.
+        """
+        matrix, count = self.matrix.astype(float), self.matrix.shape[0]
+        mean, square = matrix.sum(axis=0) / count, matrix.multiply(matrix).sum(axis=0) / count
+        full = np.bincount(matrix.indices, minlength=len(mean)) == count
+        mean *= full & (mean**2 > _REMOTE**2 * (square - mean**2))
+        mean[0] = 0
+        matrix.data -= mean[matrix.indices]
+        return matrix, mean
 
     def confounded_names(self) -> Labels:
         pairs = zip(self.effect[self.confounded], self.level[self.confounded], strict=True)
