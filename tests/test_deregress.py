@@ -153,6 +153,8 @@ def test_bad_input_is_named():
     write_trio(ebv=EBV, reliability=[0.68, 97, 0.36])
     assert "line 3: '97'" in refusal(DEREGRESS + "--h2 0.25")
     assert "--h2 is required" in refusal(DEREGRESS)
+    write_trio(ebv=EBV, reliability=[np.nan] * 3)
+    assert "column reliability has no value" in refusal(DEREGRESS + "--h2 0.25")
     write_trio(epd=EBV, accuracy=RELIABILITY)
     assert "--scale epd" in refusal(DEREGRESS + "--h2 0.25")
     assert "--accuracy bif" in refusal(DEREGRESS + "--h2 0.25 --scale epd")

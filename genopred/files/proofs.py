@@ -114,7 +114,9 @@ def read_published(path: Path, columns: ProofColumns, missing: Collection[str]) 
     published = []
     for trait, rows, ebv_column, information in parts:
         ids, ebv = rows.unique_ids(columns.id or rows.find("id")), rows.numbers(ebv_column)
-        if np.isnan(ebv).all():
-            raise InputError(f"{path}: there is no breeding value of {trait}")
-        published.append(Published(trait, ids, ebv, read_information(rows, information)))
+        informed = read_information(rows, information)
+        for column, values in ((ebv_column, ebv), (information, informed)):
+            if np.isnan(values).all():
+                raise InputError(f"{path}: column {table.name(column)} has no value for {trait}")
+        published.append(Published(trait, ids, ebv, informed))
     return published
