@@ -93,6 +93,7 @@ def test_a_table_of_calls_however_it_was_saved(tmp_path, how):
         ("a -1 0 1\nb 1 0 NA\n", {"recode": {-1: 0, 0: 1, 1: 2}}),
         ("a\t0 1 2\nb\t2 1 -9\n", {}),
         ("id,1,2,3\na,0,1,2\nb,2,1,\n", {}),
+        (",Calls,,\nid,x,y,z\na,0,1,2\nb,2,1,\n", {}),
         ("x y z\na 0 1 2\nb 2 1 5\n", {}),
         ("FID IID x y z\n0 a 0 1 2\n0 b 2 1 .\n", {}),
         ("id,x,y,z\na,A/A,A/B,B/B\nb,B/B,A/B,\n", {}),
@@ -129,6 +130,7 @@ def as_vcf(records):
         ("ID x y\na -10 10\nb 10 10\nc 3.7 0\n", "'3.7' for SNP x is a fractional dosage"),
         ("id,x\na,AA\nb,GG\nc,AT\n", "line 4: 'AT' for SNP x brings a third allele"),
         ("id x y\na fail fail\nb 0 1\n", "line 2: 'fail' for SNP x"),
+        ("id,x,y\n,(n),(n)\nb,0,1\n", "line 2"),
         ("id x y\n", "no genotypes"),
         ("\n", "empty"),
         (as_vcf("1 5 x A G . . . GT 0/0 0/2\n"), "line 3: '0/2' for SNP x of b"),
@@ -151,6 +153,10 @@ def test_refusals_name_the_cause(read, text, message):
 def test_a_first_animal_without_calls_is_no_header(read):
     genotypes = read("id,x,y,z\na,,,\nb,0,1,2\n")
     assert_holds(genotypes, np.array([[-1, -1, -1], [0, 1, 2]]), ["a", "b"])
+
+
+def test_an_animal_called_calf_is_no_header(read):
+    assert read("bull 0 1 2\ncalf 1 1 2\ncow 2 1 2\n").ids.tolist() == ["bull", "calf", "cow"]
 
 
 def test_vcf_details(tmp_path, caplog):

@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 
 from genopred.arrays import labels
 from genopred.errors import InputError
@@ -54,7 +55,9 @@ def _separator(head: list[bytes]) -> str:
 
 def _is_header(cells: list[str]) -> bool:
     """Whether it surely is: others may be too."""
-    return len(cells) > 1 and cells[1] != "" and simplify(cells[0]) in _FIRST_HEADINGS
+    headings = [cell for cell in cells[1:_CELLS_JUDGED] if cell]
+    distinct = 2 * len(set(headings)) > len(headings) and not set(headings) <= {*"012", "NA"}
+    return distinct and cells[1] != "" and simplify(cells[0]) in _FIRST_HEADINGS
 
 
 def _holds_calls(cells: list[str]) -> bool:
@@ -75,21 +78,38 @@ def _leading_columns(header: list[str]) -> tuple[int, int]:
     return 1, 0
 
 
+def _first_calls(
+    lines: Lines, head: list[bytes], separator: str
+) -> tuple[int, list[str], list[str]]:
+    """Where the first row of calls is, its cells, and those of the line above it."""
+
+    @cache
+    def cells_of(row: int) -> list[str]:
+        return (
+            split_line(head[row].decode(errors="replace"), separator)
+            if 0 <= row < len(head)
+            else []
+        )
+
+    usual = len(cells_of(len(head) - 1))
+    for row in range(len(head)):
+        above, cells = cells_of(row - 1), cells_of(row)
+        below_header = len(cells) == len(above) and _is_header(above)
+        if below_header and not (cells[0] and _is_header(cells)):
+            return row, cells, above
+        if 2 * len(cells) > usual and _holds_calls(cells):
+            below = cells_of(row + 1)
+            if not (_is_header(below) and below[0] and below != above):
+                return row, cells, above
+    raise InputError(
+        f"{lines.path}: no genotypes were recognised in '{shown(head[-1])}'; a table needs an "
+        "ID and then 0, 1 or 2 for each SNP. Another format can be named by --genotype-format"
+    )
+
+
 def _find_grid(lines: Lines, head: list[bytes]) -> _Grid:
     separator = _separator(head)
-    usual = len(split_line(head[-1].decode(errors="replace"), separator))
-    above: list[str] = []
-    for first_row, line in enumerate(head):  # noqa: B007
-        cells = split_line(line.decode(errors="replace"), separator)
-        below_header = len(cells) == len(above) and _is_header(above) and not _is_header(cells)
-        if below_header or (cells and _holds_calls(cells) and 2 * len(cells) > usual):
-            break
-        above = cells
-    else:
-        raise InputError(
-            f"{lines.path}: no genotypes were recognised in '{shown(head[-1])}'; a table needs an "
-            "ID and then 0, 1 or 2 for each SNP. Another format can be named by --genotype-format"
-        )
+    first_row, cells, above = _first_calls(lines, head, separator)
     spare = separator != WHITESPACE and all(
         row.rstrip(b" ").endswith(separator.encode()) for row in head[first_row:]
     )
