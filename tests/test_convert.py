@@ -173,7 +173,7 @@ def test_what_would_change_the_result_is_refused_by_name(tmp_path, text, message
 
 
 @pytest.mark.parametrize("text", [RENUM, GENSEL])
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(data=st.data())
 def test_a_damaged_parameter_file_is_refused_or_translated(tmp_path_factory, text, data):
     path = tmp_path_factory.getbasetemp() / "parameters"

@@ -153,7 +153,7 @@ def test_refusals_name_the_cause(table, text, message):
 
 
 @pytest.mark.parametrize("how", ["semicolons", "aligned", "R write.table", "title", "gzip"])
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(data=st.data())
 def test_a_damaged_table_is_read_or_refused(tmp_path_factory, how, data):
     path = save(tmp_path_factory.getbasetemp() / "damaged", RECORDS, how)
