@@ -65,8 +65,6 @@ def test_sparse_factor_matches_dense_algebra(rng, size, links, block, held):
     assert factor.log_determinant == pytest.approx(np.linalg.slogdet(full)[1])
     right = rng.standard_normal((len(full), 40))
     assert_allclose(factor.solve(right), inverse @ right, atol=1e-10)
-    half = factor.solve_half(right[:, 0])
-    assert_allclose(factor.solve_half(half, transpose=True), inverse @ right[:, 0], atol=1e-10)
     lower = factor.lower().toarray()
     assert_allclose(lower @ lower.T, full[np.ix_(factor.order, factor.order)], atol=1e-10)
     rows, columns = matrix.nonzero()

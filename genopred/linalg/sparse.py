@@ -116,18 +116,17 @@ class Factor:
             raise NotPositiveDefinite(int(self.order[error.index - analysis.tail_size])) from None
         self.log_determinant = 2 * float(np.log(values[analysis.diagonal_positions]).sum())
 
-    def _substitute(self, right: Floats, directions: tuple[bool, ...]) -> Floats:
+    def solve(self, right: Floats) -> Floats:
+        """matrix⁻¹·right, for a vector or for several as columns."""
         analysis = self.analysis
         tail = analysis.tail(self.values)
 
         def sweep(block: Floats) -> Floats:
             work = np.ascontiguousarray(block[self.order], dtype=np.float64)
-            for back in directions:
-                if not back:
-                    analysis.fronts.sweep(self.values, work, False)
+            analysis.fronts.sweep(self.values, work, False)
+            for back in (False, True):
                 dense.solve_triangle(tail, work[len(work) - len(tail) :], transpose=back)
-                if back:
-                    analysis.fronts.sweep(self.values, work, True)
+            analysis.fronts.sweep(self.values, work, True)
             return work
 
         columns = right[:, None] if right.ndim == 1 else right
@@ -139,14 +138,6 @@ class Factor:
         parts = parallel.blocks(columns.shape[1], _COLUMNS_PER_SWEEP)
         parallel.side_by_side(fill, parts, uses_blas=True)
         return out.reshape(right.shape)
-
-    def solve(self, right: Floats) -> Floats:
-        """matrix⁻¹·right, for a vector or for several as columns."""
-        return self._substitute(right, (False, True))
-
-    def solve_half(self, right: Floats, *, transpose: bool = False) -> Floats:
-        """F⁻¹·right or F′⁻¹·right, where F is L in the matrix's own order: F·F′ = matrix."""
-        return self._substitute(right, (transpose,))
 
     def selected_inverse(self, *, overwrite: bool = False) -> "SelectedInverse":
         """The inverse within the factor's pattern. `overwrite` saves memory and spoils this."""

@@ -43,10 +43,6 @@ class Conditional:
         """by_known + A22⁻¹·A21·by_other"""
         return by_known - self._links.T @ self.residual_times(by_other)
 
-    def complete(self, by_known: Floats, by_other: Floats) -> Floats:
-        """A12·A22⁻¹·by_known + (A¹¹)⁻¹·by_other, in one solve."""
-        return self.residual_times(by_other - self._links @ by_known)
-
     def solve(self, by_known: Floats) -> Floats:
         """A22⁻¹·by_known"""
         return self._among_known @ by_known + self._links.T @ self.predict(by_known)
