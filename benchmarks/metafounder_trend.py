@@ -27,7 +27,7 @@ from genopred.model.records import Records
 from genopred.pedigree.pedigree import Pedigree
 
 CONFIGS = Path(__file__).resolve().parents[1] / "configs"
-NUMBERS = (1, 100, 200, 400, 600, 800, 1000, 1200, 1400)
+NUMBERS = (1, 100, 200, 400, 600, 750)  # 771 founders have genotyped descendants
 REPLICATES = 16
 VARIANCES = [np.array([[1.0]]), np.array([[3.0]])]
 

@@ -25,7 +25,10 @@ log = logging.getLogger(__name__)
 
 SAMPLE_SIZE = 96
 
-_EXACT, _NEARLY_EXACT = 1e-5, 3e-3  # tolerances; the error of a variance is about their square
+_EXACT = 1e-5  # a tolerance; the error of a variance is about its square
+_USUAL_SAMPLE = SAMPLE_SIZE, 5e-3  # its size and its tolerance
+_QUICK_SAMPLE = 64, 2e-2
+_QUICK_FROM = 300_000  # levels, from which the sample would be most of the run
 _RIDGE = 0.02
 
 
@@ -77,8 +80,10 @@ def _regression_errors(genomic: Genomic, share: float, rest: Floats, weights: Fl
                 normal.append(np.eye(factor.shape[1]))
                 sums.append(np.zeros(factor.shape[1]))
             used = weight > 1e-6
-            dense.add_square(normal[trait], (factor[used] * np.sqrt(weight[used, None])).T, share)
-            sums[trait] += weight[used] @ factor[used]
+            weighted = factor.T.compress(used, axis=1)
+            weighted *= np.sqrt(weight[used])
+            dense.add_square(normal[trait], weighted, share)
+            sums[trait] += factor.T @ weight
     kept = 1 / (1 + weights * independent)  # the share of ε's variance that a record leaves
     totals = np.maximum((weights * kept).sum(axis=1), 1e-6)
     means = [total / weight for total, weight in zip(sums, totals, strict=True)]
@@ -88,8 +93,10 @@ def _regression_errors(genomic: Genomic, share: float, rest: Floats, weights: Fl
     errors = independent * kept
     for rows, factor in genomic.factor():
         for trait, (lower, mean) in enumerate(zip(normal, means, strict=True)):
-            own = kept[trait, rows, None]
-            whitened = dense.solve_triangle(lower, (own * factor + (1 - own) * mean).T)
+            whitened = factor.T - mean[:, None]
+            whitened *= kept[trait, rows]
+            whitened += mean[:, None]
+            dense.solve_triangle(lower, whitened)
             errors[trait, rows] += share * np.einsum("ij,ij->j", whitened, whitened)
     return errors
 
@@ -214,6 +221,7 @@ def approximate_error_variances(
     animals_proper = animals[animals < approximation.errors.shape[1]]
     is_genotyped = np.isin(animals_proper, kinship.genotyped)
     strata = [s for s in (animals_proper[is_genotyped], animals_proper[~is_genotyped]) if len(s)]
+    sample_size, tolerance = _USUAL_SAMPLE if len(out) < _QUICK_FROM else _QUICK_SAMPLE
     checks = np.zeros(out.shape[1])
     for row, variance in enumerate(covariance.variances[0].diagonal()):
         for stratum in strata:
@@ -221,8 +229,8 @@ def approximate_error_variances(
             share = approximation.errors[row, stratum] * scale
             by_pedigree = approximation.by_pedigree[row, stratum] * scale
             features = _standardised([share, by_pedigree, scale, common, common * share, share**2])
-            rows, weights = _spread_sample(features, SAMPLE_SIZE // len(strata), rng)
-            priors, errors = _solved(covariance, stratum[rows], row, base, _NEARLY_EXACT)
+            rows, weights = _spread_sample(features, sample_size // len(strata), rng)
+            priors, errors = _solved(covariance, stratum[rows], row, base, tolerance)
             misses = errors / priors.clip(1e-6 * variance) - share[rows]
             correction, left_out = _correction(features, rows, weights, misses)
             correction[rows] = misses

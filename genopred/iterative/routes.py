@@ -70,7 +70,7 @@ def _held(model: Model) -> float:
 def _usual_iterations(model: Model) -> float:
     """They grow with the number of records, and with how much the best of them tell."""
     heavy = np.quantile(model.weights, 0.9) > 10
-    return float(np.clip(0.3 * math.sqrt(len(model)), 30, 400)) * (3 if heavy else 1)
+    return float(np.clip(0.25 * math.sqrt(len(model)), 30, 300)) * (3 if heavy else 1)
 
 
 def _iterative_cost(model: Model, request: Request, settings: Iterations) -> Cost:
