@@ -52,9 +52,9 @@ def read_assignment(
 def read_gamma(path: Path, names: Labels) -> Floats:
     """Γ among `names`, from either triangle or both. Other metafounders are passed over."""
     table = read_table(path, _GAMMA_COLUMNS)
-    start = table.first_column()
+    by_name = any(table.find(name) is not None for name in _GAMMA_COLUMNS[:2])
     first, second, value = (
-        start + place if (found := table.find(name)) is None else found
+        table.position(name if by_name else table.first_column() + place)
         for place, name in enumerate(_GAMMA_COLUMNS)
     )
     position = {name.casefold(): place for place, name in enumerate(names)}

@@ -10,7 +10,8 @@ import numpy as np
 from genopred.arrays import Floats, Ints
 from genopred.errors import ConvergenceError
 from genopred.iterative import reliability
-from genopred.iterative.covariance import Covariance
+from genopred.iterative.conjugate import Outcome
+from genopred.iterative.covariance import ROUGH_FROM, Covariance
 from genopred.iterative.kinship import Kinship
 from genopred.iterative.preconditioners import simplify
 from genopred.iterative.traces import Probes
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 MOST_FIXED_ERRORS = 64  # each standard error costs a solve
 
+_FOR_INFORMATION, _FOR_ERRORS = 1e-3, 1e-5  # tolerances; the first counts squared
 _FEW = 2_000_000  # animals times records, up to which each PEV gets a solve of its own
 
 
@@ -75,6 +77,7 @@ class IterativeSolver(Solver):
         self._simplified = simplify(self.model, kinship)
         self._probes = Probes(self.settings.probes, self.settings.seed)
         self._is_warming_up = False
+        self._last_solution: Floats | None = None
         self._trace_samples: list[Floats] = []
         self.details["preconditioner"] = self._simplified.name
 
@@ -90,6 +93,17 @@ class IterativeSolver(Solver):
             variances = estimate_variances(_WarmUp(self), variances, 10)[0].variances
         self._is_warming_up = False
         return variances
+
+    def solve_records(self, covariance: Covariance) -> Outcome:
+        """Each step of REML starts from the solution of the last."""
+        values, tolerance = self.model.values[:, None], self.settings.tolerance
+        if self._is_warming_up:
+            tolerance = max(tolerance, ROUGH_FROM)
+        outcome = covariance.solve(values, tolerance=tolerance, start=self._last_solution)
+        self._last_solution = outcome.projected
+        self.details |= {"iterations": outcome.iterations, "residual": outcome.residual}
+        log.debug(f"solved in {outcome.iterations:,} iterations")
+        return outcome
 
     def traces(self, covariance: Covariance) -> list[Floats]:
         self._trace_samples = self._probes.samples(covariance, self._is_warming_up)
@@ -126,18 +140,13 @@ class _Iterated(System):
 
     def __init__(self, solver: IterativeSolver, covariance: Covariance) -> None:
         self._solver, self._covariance = solver, covariance
-        self._has_solved = False
 
     def solve(self, right: Floats, fixed_right: Floats | None = None) -> tuple[Floats, Floats]:
-        # The records come first. All that follows is information or an error variance.
-        tolerance = self._solver.settings.tolerance
-        if self._has_solved:
-            tolerance = max(tolerance, 1e-5)
-        outcome = self._covariance.solve(right, fixed_right, tolerance=tolerance)
-        if not self._has_solved:
-            self._solver.details |= {"iterations": outcome.iterations, "residual": outcome.residual}
-            log.debug(f"solved in {outcome.iterations:,} iterations")
-        self._has_solved = True
+        if np.array_equal(right, self._solver.model.values[:, None]) and fixed_right is None:
+            outcome = self._solver.solve_records(self._covariance)
+        else:
+            tolerance = _FOR_INFORMATION if fixed_right is None else _FOR_ERRORS
+            outcome = self._covariance.solve(right, fixed_right, tolerance=tolerance)
         return outcome.projected, outcome.fixed
 
     def traces(self) -> list[Floats]:
