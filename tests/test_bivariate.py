@@ -6,6 +6,7 @@ from scipy import optimize
 from scipy.linalg import solve_triangular
 from small_herds import breed, write_pedigree
 
+from genopred import parallel
 from genopred.model.records import Records
 from genopred.pedigree.relationship import dense_a
 from genopred.validation.bivariate import bivariate
@@ -16,6 +17,13 @@ VALIDATE = (
     "--pedigree pedigree.tsv --out v "
 )
 GENETIC = np.array([[0.3, 0.33], [0.33, 1.0]])
+
+
+@pytest.fixture(autouse=True)
+def serial_blas():
+    """Threads slow thousands of small factorisations to a crawl on a busy machine."""
+    with parallel.limit(1):
+        yield
 
 
 def draw(rng, root, weights, prediction_noise):
