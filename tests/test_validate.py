@@ -133,6 +133,42 @@ def test_a_fold_is_centred_on_its_training_animals(herd):
     assert [statistic("bias", fold) for fold in (1, 2, 3)] == approx([0.25] * 3)
 
 
+def test_animals_that_always_train_do_not_turn_a_trend_into_bias(herd):
+    tbv, young = herd["tbv"], herd["generation"] >= 2
+    training = [~young | (fold != FOLD) for fold in FOLD]
+    base, n_base = np.array([(tbv[rows].mean(), rows.sum()) for rows in training]).T
+    truth = VALIDATE + "cv.tsv --trait tbv --method truth"
+    write_cv("cv.tsv", tbv + 0.25, young, base=base, n_base=n_base)
+    genopred(truth)
+    assert [statistic("bias", fold) for fold in (1, 2, 3)] == approx([0.25] * 3)
+
+    write_cv("cv.tsv", tbv + FOLD, young, base=FOLD - 5, n_base=n_base - 30)  # some had no record
+    assert "centred on held-out animals" in genopred(truth).stderr
+    assert [statistic("bias", fold) for fold in (1, 2, 3)] == approx([0] * 3, abs=1e-9)
+    genopred(truth + " --fold 2")
+    assert np.isnan(statistic("bias"))
+
+    write_tsv("base.tsv", id=IDS[:60])  # founders, none of which had a record
+    write_cv("cv.tsv", tbv, young, base=base * np.nan, n_base=0 * n_base)
+    genopred(truth + " --base-ids base.tsv")
+    assert np.isnan(statistic("bias"))
+    assert statistic("accuracy") == approx(1)
+
+
+def test_a_fold_without_animals_of_the_model_is_not_missing(herd):
+    write_tsv("ped.tsv", id=IDS, sire=[0] * N, dam=[0] * N)
+    write_tsv("folds.tsv", id=[*IDS, "other"], own=[*(2 * FOLD - 1), 2])
+    fit = "blup --pedigree ped.tsv --phenotypes y.tsv --trait y --var-genetic 1 --var-residual 1"
+    genopred(f"{fit} --folds folds.tsv --out b")
+    (n_folds,) = set(Tsv("b.cv.tsv")["n_folds"])
+    numbers = {"fold": 2 * FOLD - 1, "n_folds": [n_folds] * N}
+    write_cv("cv.tsv", herd["ebv"], **numbers)
+    genopred(VALIDATE + "cv.tsv")
+    assert statistic("accuracy", column="n") == N
+    write_cv("cv.tsv", herd["ebv"], FOLD < 3, **numbers)
+    assert "is missing" in refusal(VALIDATE + "cv.tsv")
+
+
 def test_lr_needs_no_phenotypes(herd):
     write_tsv("partial.tsv", id=IDS, ebv=herd["ebv"])
     write_tsv("whole.tsv", id=IDS[::-1], ebv=herd["tbv"][::-1])

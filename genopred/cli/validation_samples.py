@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from genopred.arrays import Dropped, Floats, Ints, Labels, Mask
+from genopred.arrays import Dropped, Floats, Ints, Labels, Mask, labels
 from genopred.cli.run import Run
-from genopred.cli.validation_input import ResponseReader, chosen_traits, pair_traits
+from genopred.cli.validation_input import Known, ResponseReader, chosen_traits, pair_traits
 from genopred.cli.validation_options import ValidationOptions
 from genopred.errors import InputError, some
 from genopred.evaluation import Evaluation, counterpart
@@ -146,13 +146,17 @@ class Sampler:
             return 0.0, 0.0
         known = self._reader.unfiltered(responses.name if method == "truth" else None, part)
         ids = np.concatenate([fold.ids for fold in folds])
-        if np.isfinite(part.base):
-            training = ids if base_ids is None else base_ids
-            training = training[positions(training, part.ids) < 0]
-            response_base = known.mean(training)
-            if np.isnan(response_base):
-                log.info(f"{part.describe()}: intercept and bias need training --base-ids")
-            return part.base, response_base
+        if np.isfinite(part.base) or part.n_base == 0:
+            if (training := self._behind_base(part, ids, known)) is not None:
+                return part.base, known.mean(training)
+            pooled = len(folds) > 1 and (base_ids is None or (positions(base_ids, ids) >= 0).any())
+            log.warning(
+                f"{part.describe()}: the animals behind its 'base' are not known, so intercept and "
+                f"bias are {'centred on held-out animals' if pooled else 'NA'}; give the fit and "
+                "validate the same --base-ids, of training animals with records"
+            )
+            if not pooled:
+                return np.nan, np.nan
         usable = positions(ids, known.ids) >= 0
         if base_ids is not None:
             usable &= join(ids, base_ids, part.source, self._options.base_ids) >= 0
@@ -161,8 +165,30 @@ class Sampler:
             usable = founders if founders.any() else usable
         if not usable.any():
             raise InputError(f"no animal in {self._options.base_ids} has a response")
-        ebv = np.concatenate([fold.ebv for fold in folds])
-        return float(ebv[usable].mean()), known.mean(ids[usable])
+        ebv = np.concatenate([fold.ebv - np.nan_to_num(fold.base) for fold in folds])
+        return float(ebv[usable].mean() + np.nan_to_num(part.base)), known.mean(ids[usable])
+
+    def _behind_base(self, part: Evaluation, in_folds: Labels, known: Known) -> Labels | None:
+        """The animals whose mean EBV is the fold's `base`. A cv.tsv says only how many they are.
+
+        Centring the response on other animals would turn any trend into bias.
+        """
+        if part.n_base == 0:
+            return None
+        given = self._base_ids
+        for ids in [in_folds, known.ids] if given is None else [given]:
+            known_too = positions(ids, known.ids) >= 0
+            training = labels(dict.fromkeys(ids[known_too & (positions(ids, part.ids) < 0)]))
+            unstated = np.isnan(part.n_base) and ids is not known.ids
+            if len(training) == part.n_base or (unstated and len(training)):
+                return training
+            if given is not None and len(training) > part.n_base:
+                log.warning(
+                    f"{part.describe()}: its 'base' is the mean of {part.n_base:,.0f} animals with "
+                    f"records, and that of the response of {len(training):,} in --base-ids"
+                )
+                return training
+        return None
 
 
 def _series(parts: Sequence[Evaluation]) -> list[list[Evaluation]]:

@@ -117,11 +117,15 @@ def require_all_folds(evaluations: Sequence[Evaluation], wanted: Sequence[int] =
     """Stop if a job of an array has left no result. `wanted` stands in for all the folds."""
     series: dict[tuple[str, ...], set[str]] = defaultdict(set)
     last: dict[str, int] = defaultdict(int)
+    stated: dict[tuple[str, ...], float] = {}
     for part in evaluations:
         if part.fold.isdecimal():
             series[part.trait, part.setting, part.scheme].add(str(int(part.fold)))
+            stated[part.trait, part.setting, part.scheme] = part.n_folds
             last[part.scheme] = int(np.nanmax([last[part.scheme], int(part.fold), part.n_folds]))
     for (trait, setting, scheme), folds in series.items():
+        if not wanted and len(folds) == stated[trait, setting, scheme]:
+            continue  # a number is skipped where a fold had none of the model's animals
         expected = wanted or range(1, min(last[scheme], len(folds) + 1000) + 1)
         if absent := [fold for fold in expected if str(fold) not in folds]:
             names = {"trait": trait, "setting": setting, "scheme": scheme}

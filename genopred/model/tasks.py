@@ -31,7 +31,9 @@ class Task:
     @property
     def n_folds(self) -> int:
         """In the whole scheme, also where this run fits only some of them."""
-        return 0 if self.assignment is None else int(self.assignment.max())
+        if self.assignment is None:
+            return 0
+        return len(np.unique(self.assignment[self.assignment > ALWAYS_TRAINING]))
 
     @property
     def held_out(self) -> Ints:
