@@ -45,3 +45,14 @@ def test_effects_are_estimated_within_groups(records):
 def test_models_that_leave_nothing_are_refused():
     assert "--min-group-size" in refusal(ADJUST + "--trait ywt --group age")
     assert "explain all" in refusal(ADJUST + "--trait ywt --fixed age")
+
+
+def test_groups_of_one_can_be_kept(records):
+    group = np.minimum(np.arange(N), 3)
+    write_tsv("records.tsv", id=IDS, ywt=records["ywt"], pen=group)
+    assert (
+        "3 records are alone"
+        in genopred(ADJUST + "--trait ywt --group pen --min-group-size 1").stderr
+    )
+    expected = np.append([0, 0, 0], records["ywt"][3:] - records["ywt"][3:].mean())
+    assert Tsv("a.adjusted.tsv").by_id("ywt", IDS) == approx(expected, abs=1e-7)

@@ -55,9 +55,9 @@ def test_inputs_are_put_on_the_base_of_the_reference(sources, rng):
         order = rng.permutation(N)
         write_tsv(f"{name}.tsv", **{k: v[order] for k, v in columns.items()},
                   n_records=(reference[order] | (name == "full")) * 1)  # fmt: skip
-    genopred(BLEND + "--scale 0.9,1")
+    genopred(BLEND + "--scale 0.9,1,1.1")
     centred = [Source(s.ebv - s.ebv[reference].mean(), s.reliability) for s in sources.values()]
-    for scale in (0.9, 1):
+    for scale in (0.9, 1, 1.1):
         found = Tsv("b.ebv.tsv").where(setting=scale).by_id("ebv", IDS)
         assert found == approx(selection_index(*centred, scale).ebv)
     assert "fraction" in refusal(BLEND + "--scale 90")
@@ -78,3 +78,13 @@ def test_folds_are_blended_one_by_one(sources):
     assert "held-out records" in refusal(BLEND)
     write_tsv("full.tsv", **keys, ebv=np.ones(N))
     assert "no reliability" in refusal(BLEND)
+
+
+@pytest.mark.usefixtures("workdir")
+def test_a_record_in_any_input_counts_as_in_the_index(sources):
+    counts = {"dgv": np.arange(N) < 20, "subset": np.arange(N) < 10}
+    for name, source in sources.items():
+        stated = {"n_records": counts[name] * 1} if name in counts else {}
+        write_tsv(f"{name}.tsv", id=IDS, **vars(source), **stated)
+    genopred(BLEND)
+    assert Tsv("b.ebv.tsv").by_id("n_records", IDS) == approx(counts["dgv"] * 1)

@@ -22,7 +22,7 @@ class Parameters(RecordOptions):
     group: list[str] = option(
         [], "The columns whose combination is the contemporary group, such as herd,year,season."
     )
-    min_group_size: int = option(5, "Drop groups with fewer records of the trait.", ge=2)
+    min_group_size: int = option(5, "Drop groups with fewer records of the trait.", ge=1)
     ids: Path | None = option(None, "Use only these animals' records: a table, .fam or .ids file.")
 
 
@@ -37,6 +37,8 @@ def _adjusted(records: Records, trait: str, group: Factor | None, least: int, ru
         group = group.take(kept)
     if not kept.any():
         raise InputError(f"no record of {trait} is left; check --group and --min-group-size")
+    if group and (alone := (np.bincount(group.codes) == 1).sum()):
+        log.warning(f"{trait}: {alone:,} records are alone in their group, and so become 0")
     n_groups = len(group.levels) if group else 1
     log.info(f"{trait}: {kept.sum():,} records in {n_groups:,} groups")
     run.summary.setdefault("records", {})[trait] = int(kept.sum())

@@ -19,6 +19,8 @@ from genopred.files.writer import Columns, stack
 
 log = logging.getLogger(__name__)
 
+_LARGEST_SCALE = 2  # a search for the best scale may look on both sides of 1
+
 
 class Parameters(TableOptions):
     dgv: list[Path] = option(
@@ -71,7 +73,7 @@ def _common_rows(inputs: list[Evaluation], run: Run) -> list[Ints]:
 
 
 def _blended(inputs: list[Evaluation], scales: list[float], run: Run) -> Iterator[Columns]:
-    dgv, _, full = inputs
+    dgv = inputs[0]
     rows = _common_rows(inputs, run)
     bases = _bases(inputs, rows)
     log.info(f"{dgv.describe()}: centred by {', '.join(f'{base:.4g}' for base in bases)}")
@@ -79,9 +81,14 @@ def _blended(inputs: list[Evaluation], scales: list[float], run: Run) -> Iterato
         Source(part.ebv[own] - base, part.reliability[own])
         for part, own, base in zip(inputs, rows, bases, strict=True)
     )
-    carried: Columns = {"n_records": full.n_records[rows[2]]}
+    carried: Columns = {}
     if dgv.held_out:
-        carried = {"scheme": dgv.scheme, "fold": dgv.fold, "base": 0.0, "n_folds": dgv.n_folds}
+        carried = {"scheme": dgv.scheme, "fold": dgv.fold, "base": 0.0}
+        carried |= {"n_base": dgv.n_base, "n_folds": dgv.n_folds}
+    # A record in any of the three fits is in the index, and must not validate it.
+    counts = np.fmax.reduce([part.n_records[own] for part, own in zip(inputs, rows, strict=True)])
+    if not dgv.held_out or np.isfinite(counts).any():
+        carried["n_records"] = counts
     for scale in scales:
         yield {
             "id": dgv.ids[rows[0]],
@@ -93,8 +100,8 @@ def _blended(inputs: list[Evaluation], scales: list[float], run: Run) -> Iterato
 
 
 def execute(parameters: Parameters, run: Run) -> None:
-    if max(parameters.scale) > 1:
-        raise InputError(f"--scale {max(parameters.scale):g}: give a fraction, above 0 and up to 1")
+    if (largest := max(parameters.scale)) > _LARGEST_SCALE:
+        raise InputError(f"--scale {largest:g}: give a fraction, such as 0.9, not a percentage")
     given = {"--dgv": parameters.dgv, "--subset": parameters.subset, "--full": parameters.full}
     read = {flag: read_evaluations(paths, parameters.missing) for flag, paths in given.items()}
     every = [part for parts in read.values() for part in parts]
