@@ -88,7 +88,7 @@ def _blended(inputs: list[Evaluation], scales: list[float], run: Run) -> Iterato
     # A record in any of the three fits is in the index, and must not validate it.
     counts = np.fmax.reduce([part.n_records[own] for part, own in zip(inputs, rows, strict=True)])
     if not dgv.held_out or np.isfinite(counts).any():
-        carried["n_records"] = counts
+        carried = {**carried, "n_records": counts}
     for scale in scales:
         yield {
             "id": dgv.ids[rows[0]],
