@@ -32,7 +32,7 @@ def draw(rng, root, weights, prediction_noise):
     return genetic[:, 0] + noise[:, 0], genetic[:, 1] + noise[:, 1] / np.sqrt(weights)
 
 
-def dense_reml(a, design, values, weights):
+def dense_reml(a, design, values, weights, independent):
     """The genetic covariances, by a general optimiser over Cholesky factors."""
     x = np.kron(np.eye(2), design)
     scale = np.r_[np.ones(len(a)), weights**-0.5]
@@ -44,6 +44,7 @@ def dense_reml(a, design, values, weights):
 
     def deviance(theta):
         g, r = matrices(theta)
+        r = np.diag(r.diagonal()) if independent else r
         lower = np.linalg.cholesky(
             np.kron(g, a) + np.kron(r, np.eye(len(a))) * np.outer(scale, scale)
         )
@@ -55,8 +56,11 @@ def dense_reml(a, design, values, weights):
 
 
 @pytest.mark.usefixtures("workdir")
-@pytest.mark.parametrize(("prediction_noise", "boundary"), [(0.3, []), (0.0, ["residual"])])
-def test_the_estimates_are_those_of_dense_reml(prediction_noise, boundary):
+@pytest.mark.parametrize(
+    ("prediction_noise", "boundary", "independent"),
+    [(0.3, [], False), (0.0, ["residual"], False), (0.3, [], True)],
+)
+def test_the_estimates_are_those_of_dense_reml(prediction_noise, boundary, independent):
     rng = np.random.default_rng(3)
     pedigree = breed(rng, 40, 5)
     animals = np.arange(70, 200)
@@ -67,8 +71,8 @@ def test_the_estimates_are_those_of_dense_reml(prediction_noise, boundary):
     write_pedigree(pedigree)
     write_tsv("ebv.tsv", id=pedigree.ids[animals][::-1], ebv=prediction[::-1])
     write_tsv("y.tsv", id=pedigree.ids[animals], y=y, w=weights, generation=generation)
-    genopred(VALIDATE + "--weight w --fixed generation")
-    g = dense_reml(a, np.eye(4)[generation - 1], np.r_[prediction, y], weights)
+    genopred(VALIDATE + "--weight w --fixed generation" + " --independent-residuals" * independent)
+    g = dense_reml(a, np.eye(4)[generation - 1], np.r_[prediction, y], weights, independent)
     table = Tsv("v.validation.tsv").where(fold="mean")
     expected = g[0, 1] / np.sqrt(g[0, 0] * g[1, 1])
     assert table.value("value", statistic="accuracy") == approx(expected, abs=2e-4)

@@ -34,7 +34,7 @@ class Parameters(ValidationOptions):
     pass
 
 
-def _bivariate(job: Job, pedigree: Pedigree, run: Run) -> Estimates | str:
+def _bivariate(job: Job, pedigree: Pedigree, independent: bool, run: Run) -> Estimates | str:
     from genopred.validation.bivariate import bivariate  # the other methods need no engine
 
     ids = job.sample.responses.ids
@@ -44,7 +44,7 @@ def _bivariate(job: Job, pedigree: Pedigree, run: Run) -> Estimates | str:
             "the bivariate model takes one for each animal, such as a deregressed proof"
         )
     try:
-        fit = bivariate(job.sample, pedigree, positions(ids, pedigree.ids))
+        fit = bivariate(job.sample, pedigree, positions(ids, pedigree.ids), independent)
     except InputError as error:
         return str(error).split(";")[0]
     except ConvergenceError as error:
@@ -56,7 +56,9 @@ def _bivariate(job: Job, pedigree: Pedigree, run: Run) -> Estimates | str:
     return fit.estimates
 
 
-def _results(job: Job, pedigree: Pedigree | None, run: Run) -> list[Result] | str:
+def _results(
+    job: Job, pedigree: Pedigree | None, independent: bool, run: Run
+) -> list[Result] | str:
     """The fold's statistics, or the reason why it has none."""
     responses = job.sample.responses
     animals = responses.ids[np.unique(responses.records.animal, return_index=True)[1]]
@@ -64,7 +66,7 @@ def _results(job: Job, pedigree: Pedigree | None, run: Run) -> list[Result] | st
         return f"only {len(animals)} animals have both a prediction and a response"
     if job.method == "bivariate":
         assert pedigree
-        estimates = _bivariate(job, pedigree, run)
+        estimates = _bivariate(job, pedigree, independent, run)
     else:
         estimates = _FROM_MOMENTS[job.method](job.sample)
     if isinstance(estimates, str):
@@ -106,7 +108,7 @@ def execute(parameters: Parameters, run: Run) -> None:
     with progress("validating", len(jobs)) as advance:
 
         def validate(job: Job) -> list[Result] | str:
-            outcome = _results(job, pedigree, run)
+            outcome = _results(job, pedigree, parameters.independent_residuals, run)
             advance(1)
             return outcome
 

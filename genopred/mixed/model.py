@@ -48,6 +48,7 @@ class Term:
     incidence: list[sparse.csr_array]
     relationship: Relationship | None = None
     levels: Labels | None = None  # the names, for a class
+    independent: bool = False  # hold the covariances at zero
 
     @property
     def size(self) -> int:
@@ -76,6 +77,8 @@ class Term:
     def estimable(self) -> Mask:
         """The covariances on which the data bear. The others stay at zero."""
         count = len(self.dimensions)
+        if self.independent:
+            return np.eye(count, dtype=bool)
         if self.relationship is not None:
             return np.ones((count, count), bool)
         used = np.array([np.bincount(z.indices, minlength=self.size) > 0 for z in self.incidence])

@@ -24,7 +24,9 @@ class BivariateFit:
     convergence: Convergence
 
 
-def bivariate(sample: Sample, pedigree: Pedigree, animals: Ints) -> BivariateFit:
+def bivariate(
+    sample: Sample, pedigree: Pedigree, animals: Ints, independent_residuals: bool = False
+) -> BivariateFit:
     """Two-trait REML. `animals` are the positions in the pedigree of the sample's records."""
     pedigree, animals = pedigree.pruned(animals)
     responses = sample.responses
@@ -39,6 +41,8 @@ def bivariate(sample: Sample, pedigree: Pedigree, animals: Ints) -> BivariateFit
         covariates=[replace(effect, traits=None) for effect in responses.records.covariates],
     )
     model = build_model(records, PedigreeRelationship(pedigree))
+    residual = replace(model.terms[-1], independent=independent_residuals)
+    model = replace(model, terms=[*model.terms[:-1], residual])
     point, convergence = estimate_variances(direct_solver(model))
     found = {
         row[:3]: Estimate(row.estimate, row.se)
