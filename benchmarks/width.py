@@ -11,6 +11,7 @@ from pathlib import Path
 from harness import FOLDER, timed
 
 SHAPE = "--seed 77 --weight-range 0.2,5 --group-size 25 --group-variance 0.3 --missing-calls 0.01"
+LIMIT = 150  # seconds
 HERDS = {
     "small": "--animals 1500 --sires 10 --generations 5 --genotyped 500 --genotype-from 2",
     "paper": "--animals 46000 --sires 60 --generations 25 --genotyped 10000 --genotype-from 15",
@@ -41,10 +42,11 @@ STEPS = {
     "validate": f"validate --predictions @_blup.ebv.tsv {MODEL} --include-trained --by generation",
     "report": "report --runs @_bayesc,@_blup,@_validate",
 }
-# Dense matrices of 100,000 animals would take 80 GB each.
+# Dense matrices of 100,000 animals would take 80 GB each, and clustering the founders many minutes.
 TENFOLD = {
     "makeA": f"makeA --pedigree {PEDIGREE} --inverse",
     "makeG": None,
+    "metafounders": f"metafounders --pedigree {PEDIGREE} --genotypes {BED} --n 1",
     "cluster": "cluster --method random --ids @.fam",
     "gblup": f"{STEPS['gblup']} {GIVEN} --reliability none",
     "ssgblup": f"{STEPS['ssgblup']} --reliability none",
@@ -71,7 +73,7 @@ def time_herd(name: str, chosen: list[str]) -> None:
             prefix = f"width/{name}"
             command = template.replace("@", prefix)
             out = prefix if step == "simulate" else f"{prefix}_{step}"
-            timing = timed(f"genopred {command} --out {out}", env=environment)
+            timing = timed(f"genopred {command} --out {out}", limit=LIMIT, env=environment)
             ratio = timing.seconds / floor(command)
             print(f"{name}\t{step}\t{timing}\t{ratio:.1f} times its floor", flush=True)
 

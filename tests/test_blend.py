@@ -88,3 +88,14 @@ def test_a_record_in_any_input_counts_as_in_the_index(sources):
         write_tsv(f"{name}.tsv", id=IDS, **vars(source), **stated)
     genopred(BLEND)
     assert Tsv("b.ebv.tsv").by_id("n_records", IDS) == approx(counts["dgv"] * 1)
+
+
+@pytest.mark.usefixtures("workdir")
+def test_a_base_of_other_animals_does_not_enter_the_index(sources):
+    sources["full"].ebv[:] += sources["subset"].ebv.mean() - sources["full"].ebv.mean()
+    for name, source in sources.items():
+        n_base, base = (900, -5.0) if name == "full" else (300, 0.0)
+        keys = {"scheme": "forward", "fold": 1, "base": base, "n_base": n_base}
+        write_tsv(f"{name}.tsv", id=IDS, **{k: [v] * N for k, v in keys.items()}, **vars(source))
+    assert "other animals" in genopred(BLEND).stderr
+    assert Tsv("b.ebv.tsv").by_id("ebv", IDS) == approx(selection_index(**sources).ebv)

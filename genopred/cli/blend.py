@@ -40,15 +40,30 @@ class Parameters(TableOptions):
     )
 
 
+def _fold_bases(inputs: list[Evaluation], rows: list[Ints]) -> list[float]:
+    """The `base` columns, where they are means of the DGV's base animals.
+
+    Another `base` would bring the genetic trend between the two sets into the index. The input is
+    then levelled with the one before it, over the held-out animals.
+    """
+    bases = [inputs[0].base]
+    for position, part in enumerate(inputs[1:], 1):
+        if not abs(part.n_base - inputs[0].n_base) > 0:
+            bases.append(part.base)
+            continue
+        log.warning(
+            f"{part.source}: its base is of other animals than that of --dgv, so the held-out "
+            "animals set its level; fit all three with the genotyped animals as --base-ids"
+        )
+        level = inputs[position - 1].ebv[rows[position - 1]].mean() - bases[-1]
+        bases.append(float(part.ebv[rows[position]].mean() - level))
+    return bases
+
+
 def _bases(inputs: list[Evaluation], rows: list[Ints]) -> list[float]:
     """The mean of each input over the same animals."""
     if all(np.isfinite(part.base) for part in inputs):
-        if len({part.n_base for part in inputs if np.isfinite(part.n_base)}) > 1:
-            log.warning(
-                f"{inputs[0].describe()}: the three 'base' columns are means of different animals; "
-                "fit all three with the genotyped animals as --base-ids"
-            )
-        return [part.base for part in inputs]
+        return _fold_bases(inputs, rows)
     reference = inputs[1].n_records[rows[1]] > 0
     if not reference.any():
         log.info(f"{inputs[1].source} names no animals with records: centred on all in common")
