@@ -19,9 +19,9 @@ from genopred.files.join import join
 from genopred.files.records import RecordColumns
 from genopred.files.tables import positions
 from genopred.files.variances import read_variances
+from genopred.fitting.tasks import Reliability, Settings, SolverChoice
 from genopred.iterative.solver import Iterations
 from genopred.mixed.effects import Dams, Effects, ParentGroups
-from genopred.mixed.evaluation import Reliability, Settings, SolverChoice
 from genopred.mixed.model import GENETIC, MATERNAL, MATERNAL_PERMANENT, PERMANENT, RESIDUAL
 from genopred.mixed.relationship import PedigreeRelationship
 from genopred.mixed.reml import MAX_ITERATIONS

@@ -13,9 +13,9 @@ from genopred.cli.fit_output import FitTables
 from genopred.cli.mixed_input import MixedOptions
 from genopred.cli.run import Run
 from genopred.files.effects import effect_rows
+from genopred.fitting.tasks import fit_tasks
 from genopred.genotypes.vanraden import Coding
 from genopred.mixed.effects import ParentGroups
-from genopred.mixed.evaluation import fit_tasks
 from genopred.mixed.fit import Fit
 from genopred.mixed.markers import snp_effects
 from genopred.mixed.model import GENETIC, MATERNAL, Dimension

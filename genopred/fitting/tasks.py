@@ -10,8 +10,8 @@ import numpy as np
 
 from genopred import parallel
 from genopred.errors import GenopredError
+from genopred.fitting.routes import Request, choose_route
 from genopred.iterative.kinship import is_matrix_free, kinship_of
-from genopred.iterative.routes import Request, choose_route
 from genopred.iterative.solver import Iterations, IterativeSolver
 from genopred.mixed.deletion import FoldSolver, SharedInverse
 from genopred.mixed.direct import direct_route
