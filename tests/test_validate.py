@@ -215,3 +215,15 @@ def test_what_cannot_be_validated_is_named(herd):
     assert "is not positive" in refusal(VALIDATE + "cv.tsv --weight generation")
     write_cv("other.tsv", herd["ebv"], trait="z")
     assert "--predicted-trait" in refusal(VALIDATE + "cv.tsv,other.tsv --trait tbv")
+
+
+def test_a_fold_without_genetic_variance_spoils_no_mean_and_no_comparison(herd):
+    write_cv("shrunk.tsv", herd["ebv"] * np.where(FOLD == 1, 1e-6, 1))
+    done = genopred(VALIDATE + "cv.tsv,shrunk.tsv --labels plain,shrunk")
+    assert "hardly vary" in done.stderr
+    assert statistic("accuracy", model="shrunk") == approx(statistic("accuracy", model="plain"))
+    slopes = [
+        np.polyfit(herd["ebv"][fold == FOLD], herd["y"][fold == FOLD], 1)[0] for fold in (2, 3)
+    ]
+    assert statistic("slope", model="shrunk") == approx(np.mean(slopes))
+    assert Tsv("v.comparisons.tsv").value("n", statistic="slope") == 2

@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 Estimates = dict[str, Estimate]
 
+_NOTHING = Estimate(np.nan, np.nan)
+
 _FROM_MOMENTS: dict[str, Callable[[methods.Sample], Estimates]] = {
     "correlation": methods.correlation,
     "reliability": methods.reliability,
@@ -73,6 +75,12 @@ def _results(
         return estimates
     if np.isnan(estimates["accuracy"].value):
         return "predictions and responses must vary"
+    if job.sample.is_flat:
+        log.warning(
+            f"{job.describe()} has no slope or intercept: the predictions hardly vary, "
+            "as when the fit found no genetic variance"
+        )
+        estimates |= {name: _NOTHING for name in ("slope", "intercept") if name in estimates}
     return [
         Result(job.series, job.fold, job.method, name, estimate, len(responses.ids), animals)
         for name, estimate in estimates.items()
@@ -86,8 +94,8 @@ def _gathered(jobs: list[Job], outcomes: list[list[Result] | str]) -> list[Resul
     for job, outcome in zip(jobs, outcomes, strict=True):
         if isinstance(outcome, str):
             log.warning(f"{job.describe()} is left out of the mean: {outcome}")
-            nothing, n = Estimate(np.nan, np.nan), len(job.sample.prediction)
-            outcome = [Result(job.series, job.fold, job.method, "accuracy", nothing, n)]
+            n = len(job.sample.prediction)
+            outcome = [Result(job.series, job.fold, job.method, "accuracy", _NOTHING, n)]
         results += outcome
     return results
 

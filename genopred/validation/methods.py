@@ -11,6 +11,7 @@ from genopred.model.records import Records
 from genopred.validation.moments import Estimate, Moments
 
 FEWEST_ANIMALS = 4  # with one left out, a correlation of the rest still means something
+_LEAST_SPREAD = 1e-3  # of the responses' standard deviation
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ class Sample:
     baseline: Floats | None = None  # another model's prediction
     prediction_base: float = 0.0
     response_base: float = 0.0
+
+    @property
+    def is_flat(self) -> bool:
+        """Such predictions still rank the animals, but a slope on them is a division by zero."""
+        return bool(self.prediction.std() < _LEAST_SPREAD * self.responses.adjusted.std())
 
     def equal_moments(self, n_fitted: int = 1) -> Moments:
         return Moments(self.responses.records.animal, np.ones(len(self.prediction)), n_fitted)

@@ -86,12 +86,16 @@ def _differing_factor(first: Series, second: Series) -> str | None:
 
 def _paired(first: list[Result], second: list[Result]) -> tuple[str, int, Estimate] | None:
     ours, theirs = _usable(first), _usable(second)
-    if ours.keys() != theirs.keys() or not ours:
+    # Within a scheme the folds are the same animals, so one that either series lacks is left out.
+    same_folds = first[0].series.scheme == second[0].series.scheme or ours.keys() == theirs.keys()
+    ours = {fold: result for fold, result in ours.items() if fold in theirs}
+    if not (same_folds and ours):
         return None
     differences = [ours[fold].estimate.value - theirs[fold].estimate.value for fold in ours]
     if len(differences) > 1:
         return "folds", len(differences), _mean(differences)
-    (one,), (other,) = ours.values(), theirs.values()
+    (one,) = ours.values()
+    other = theirs[one.fold]
     left, right = one.estimate.leave_one_out, other.estimate.leave_one_out
     if left is None or right is None or one.animals is None or other.animals is None:
         return None
