@@ -99,3 +99,11 @@ def test_a_base_of_other_animals_does_not_enter_the_index(sources):
         write_tsv(f"{name}.tsv", id=IDS, **{k: [v] * N for k, v in keys.items()}, **vars(source))
     assert "other animals" in genopred(BLEND).stderr
     assert Tsv("b.ebv.tsv").by_id("ebv", IDS) == approx(selection_index(**sources).ebv)
+
+
+@pytest.mark.usefixtures("workdir")
+@pytest.mark.parametrize(("subset", "warned"), [(0.3, False), (0.9, True)])
+def test_a_subset_more_reliable_than_the_whole_is_pointed_out(rng, subset, warned):
+    for name, reliability in {"dgv": 0.5, "subset": subset, "full": 0.4}.items():
+        write_tsv(f"{name}.tsv", id=IDS, ebv=rng.normal(size=N), reliability=[reliability] * N)
+    assert ("same heritability" in genopred(BLEND).stderr) == warned

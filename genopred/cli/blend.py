@@ -20,6 +20,7 @@ from genopred.files.writer import Columns, stack
 log = logging.getLogger(__name__)
 
 _LARGEST_SCALE = 2  # a search for the best scale may look on both sides of 1
+_RELIABILITY_SLACK = 0.05  # deregression is approximate
 
 
 class Parameters(TableOptions):
@@ -96,6 +97,12 @@ def _blended(inputs: list[Evaluation], scales: list[float], run: Run) -> Iterato
         Source(part.ebv[own] - base, part.reliability[own])
         for part, own, base in zip(inputs, rows, bases, strict=True)
     )
+    if subset.reliability.mean() > whole.reliability.mean() + _RELIABILITY_SLACK:
+        log.warning(
+            f"{dgv.describe()}: --subset claims a mean reliability of "
+            f"{subset.reliability.mean():.2f}, and --full only {whole.reliability.mean():.2f}; "
+            "fit all three with the same heritability"
+        )
     carried: Columns = {}
     if dgv.held_out:
         carried = {"scheme": dgv.scheme, "fold": dgv.fold, "base": 0.0}
