@@ -55,6 +55,13 @@ def test_every_fault_in_the_options_is_named_at_once():
     assert "line 2: 'k' is given twice" in refusal("cluster p.yaml")
 
 
+def test_a_key_of_another_command_is_not_taken_for_a_misspelling():
+    Path("p.yaml").write_text("genotypes: herd.bed\ntau: 1\n")
+    message = refusal("blup p.yaml")
+    assert "'tau'; it is an option of ssgblup" in message
+    assert "did you mean" not in message
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_printed_parameters_hold_every_option(command):
     keys = yaml.safe_load(genopred(f"{command} --print-params").stdout)

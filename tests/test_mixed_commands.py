@@ -199,12 +199,14 @@ def test_no_convergence_is_exit_3_and_writes_nothing(herd):
         (f"blup {ONE} --pedigree ped --groups", "negative number"),
         ("blup --phenotypes once --trait y --pedigree ped --permanent", "cannot separate"),
         ("blup --phenotypes once --trait flat --pedigree ped", "no variation"),
+        (f"blup {ONE} --pedigree ped --folds hide_all", "--folds keeps the other"),
         (f"gblup {ONE} --genotypes all --maternal", "--dam-column"),
         (f"gblup {ONE} {GIVEN} --g-matrix indefinite", "negative eigenvalues"),
         (f"ssgblup {ONE} --genotypes young --pedigree ped --omega 9", "lower --omega"),
     ],
 )  # fmt: skip
 def test_refusals_name_the_cause(herd, arguments, message):
+    write_tsv("hide_all", id=herd.ids, forward=[1] * 150)
     write_tsv("few", component=["genetic"], estimate=[1])
     write_tsv("once", id=herd.ids, y=herd.rng.standard_normal(150), flat=[0.1] * 150)
     np.save("indefinite.npy", 3 * np.eye(150) - 2 * herd.g)

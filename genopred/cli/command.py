@@ -4,7 +4,7 @@ import inspect
 import os
 import sys
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -13,8 +13,9 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from genopred.cli.options import Common, flag, is_list
+from genopred.cli.reference import commands_with
 from genopred.cli.run import Run
-from genopred.errors import GenopredError, InputError, did_you_mean
+from genopred.errors import GenopredError, InputError, did_you_mean, some
 from genopred.files import inputs
 from genopred.files.parameters import format_yaml, read_parameters
 
@@ -64,6 +65,13 @@ def parameter_file(name: str, model: type[Common], given: dict[str, Any]) -> str
     return text
 
 
+def _remedy(key: str, known: Iterable[str]) -> str:
+    """For a key that this command lacks: a file is often shared with other commands."""
+    if owners := commands_with(flag(key)):
+        return f"it is an option of {some(owners)}, so give it to those as {flag(key)}"
+    return did_you_mean(key, known)
+
+
 def resolve(
     model: type[Declared], from_file: dict[str, Any], flags: dict[str, Any], path: Path | None
 ) -> Declared:
@@ -79,7 +87,7 @@ def resolve(
             where = f"{path}: {key}" if key in from_file and key not in flags else flag(key)
             message = fault["msg"].removeprefix("Value error, ")
             if fault["type"] == "extra_forbidden":
-                message = f"{path}: unknown key '{key}'; {did_you_mean(key, known)}"
+                message = f"{path}: unknown key '{key}'; {_remedy(key, known)}"
             elif fault["type"] == "missing" and key in known:
                 message = f"{flag(key)} is required: {known[key].description}"
             elif key:

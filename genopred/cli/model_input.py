@@ -100,7 +100,7 @@ class ModelOptions(RecordOptions):
         records = records.on_animals(ids, positions)
         counts = {trait: int(records.counts(trait).sum()) for trait in records.traits}
         run.summary |= {"animals": len(ids), "records": counts}
-        log.info("records: " + ", ".join(f"{count:,} of {t}" for t, count in counts.items()))
+        log.info(", ".join(f"{count:,} records of trait {t}" for t, count in counts.items()))
         return records
 
     def plan(self, records: Records, run: Run, joint: bool = False) -> list[Task]:

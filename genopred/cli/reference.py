@@ -23,6 +23,10 @@ def stored_help(command: str) -> str:
     return page.split(f"## {command}\n\n```text\n")[1].split("\n```")[0]
 
 
+def commands_with(flag: str) -> list[str]:
+    return [name for name in COMMANDS if f"\n  {flag} " in stored_help(name)]
+
+
 def reference_page() -> str:
     from typer.testing import CliRunner
 

@@ -105,6 +105,8 @@ def trend(sources: Sources) -> Iterator[Item]:
     if not (fits and sources.pedigree and (time := sources.time_column)):
         return
     born, pedigree = np.append(sources.pedigree.years(time), np.nan), sources.pedigree.pedigree
+    if time.isdigit():  # a column of a pedigree without a header
+        time = f"time (column {time})"
     for run, table in fits:
         for name, own in _each(table, "trait", "setting"):
             ids = own.text("id")

@@ -85,8 +85,10 @@ def plan_tasks(
     for task in tasks:
         for trait in task.traits:
             if (count := task.counts(trait).sum()) < 2:
+                cause = "the messages above say what was dropped"
+                if hidden := records.counts(trait).sum() - count:
+                    cause = f"--folds keeps the other {hidden:,} out of training"
                 raise InputError(
-                    f"{task.name}: {count} usable records of {trait}, too few to fit; "
-                    "the messages above say what was dropped"
+                    f"{task.name}: {count} usable records of {trait}, too few to fit; {cause}"
                 )
     return tasks
