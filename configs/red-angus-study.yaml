@@ -20,7 +20,7 @@ models:
   bayesc: {pi: 0.99, iterations: 1000, burn_in: 300} # the paper has 42,000 and 2,000
 whole: false
 
-validation: {method: [bivariate, truth], fixed: generation, independent_residuals: true}
+validation: {method: [bivariate, truth], fixed: generation}
 
 scenarios:
   random: {}

@@ -58,7 +58,7 @@ def dense_reml(a, design, values, weights, independent):
 @pytest.mark.usefixtures("workdir")
 @pytest.mark.parametrize(
     ("prediction_noise", "boundary", "independent"),
-    [(0.3, [], False), (0.0, ["residual"], False), (0.3, [], True)],
+    [(0.3, [], False), (0.0, ["residual"], False), (0.3, [], True), (0.0, ["residual"], True)],
 )
 def test_the_estimates_are_those_of_dense_reml(prediction_noise, boundary, independent):
     rng = np.random.default_rng(3)
@@ -71,7 +71,8 @@ def test_the_estimates_are_those_of_dense_reml(prediction_noise, boundary, indep
     write_pedigree(pedigree)
     write_tsv("ebv.tsv", id=pedigree.ids[animals][::-1], ebv=prediction[::-1])
     write_tsv("y.tsv", id=pedigree.ids[animals], y=y, w=weights, generation=generation)
-    genopred(VALIDATE + "--weight w --fixed generation" + " --independent-residuals" * independent)
+    free = "" if independent else "--no-independent-residuals"
+    genopred(f"{VALIDATE} --weight w --fixed generation {free}")
     g = dense_reml(a, np.eye(4)[generation - 1], np.r_[prediction, y], weights, independent)
     table = Tsv("v.validation.tsv").where(fold="mean")
     expected = g[0, 1] / np.sqrt(g[0, 0] * g[1, 1])

@@ -177,3 +177,30 @@ def test_larger_jobs_ask_for_more_and_the_user_has_the_last_word():
 def test_a_fault_anywhere_stops_the_study_before_its_first_job(line, cause):
     with pytest.raises(InputError, match=cause):
         planned(f"simulate: {{}}\n{line}")
+
+
+def test_responses_made_fold_by_fold_never_see_the_held_out_records(workdir):
+    pytest.importorskip("snakemake")
+    Path("herd.yaml").write_text(HERD)
+    genopred("simulate herd.yaml --group-size 30 --out h")
+    Path("study.yaml").write_text("""
+        {genotypes: h.bed, pedigree: h.pedigree.tsv, phenotypes: h.phenotypes.tsv, trait: y,
+         responses: [adjusted, debv_per_fold], adjust: {group: group}, deregress: {h2: 0.4},
+         blup: {var_genetic: 0.4, var_residual: 0.6}, cluster: {k: 2},
+         models: {gblup: {var_genetic: 0.4, var_residual: 0.6}}, whole: false}""")
+    genopred("study study.yaml --out s")
+    table = Tsv("s.validation.tsv").where(statistic="accuracy", fold="mean")
+    assert set(table["response"]) == {"adjusted", "debv_per_fold"}
+    assert (table.numbers("value") > 0.15).all()
+
+    (path,) = workdir.glob("s.runs/**/*.folds.tsv")
+    held_out = Tsv(path).where(random=1)["id"]
+    (path,) = [p for p in workdir.glob("s.runs/**/*.cv.tsv") if is_first_fold_of_proofs(p)]
+    assert sorted(Tsv(path)["id"]) == sorted(held_out)
+    proofs = next(name for name in summary(str(path)[:-7])["inputs"] if name.endswith("debv.tsv"))
+    ebvs = next(name for name in summary(f"s.runs/{proofs[:-9]}")["inputs"] if "ebv.tsv" in name)
+    assert not Tsv(f"s.runs/{ebvs}").by_id("n_records", held_out).any()
+
+
+def is_first_fold_of_proofs(path):
+    return "debv_per_fold" in path.parts and set(Tsv(path)["fold"]) == {"1"}

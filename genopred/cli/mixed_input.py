@@ -167,6 +167,7 @@ class MixedOptions(ModelOptions, PedigreeOptions):
             self.max_iterations,
             self.seed,
             iterations,
+            held_out_only=not self.fold_ebvs,
         )
 
     def _warn_of_unused(self, components: set[str]) -> None:

@@ -59,7 +59,7 @@ class ValidationOptions(PedigreeOptions):
     ids: Path | None = option(None, "Validate on these animals only.")
     by: str | None = option(None, "Validate within each level of this column of --phenotypes.")
     independent_residuals: bool = option(
-        False, "For bivariate: no residual covariance. In a selected population, the truer slope."
+        True, "For bivariate: hold the residual covariance at zero."
     )
     include_trained: bool = option(
         False, "Keep animals whose own record of the response was in the fit of an ebv.tsv."

@@ -50,6 +50,7 @@ class Settings:
     seed: int = 0
     iterations: Iterations = field(default_factory=Iterations)
     compares_likelihoods: bool = False
+    held_out_only: bool = True  # a fold needs the reliabilities of no other animals
 
     def given(self, model: Model) -> Variances | None:
         if self.variances is None:
@@ -86,7 +87,9 @@ def _shared_inverse(
     tasks: list[Task], records: Records, relationship: Relationship, settings: Settings
 ) -> SharedInverse | None:
     """One inverse for these folds, where that is possible and cheaper than a factor for each."""
-    if settings.variances is None or len(tasks) < 4 or not relationship.dense_size:
+    if settings.variances is None or not settings.held_out_only:
+        return None
+    if len(tasks) < 4 or not relationship.dense_size:
         return None
     model = build_model(records.of_traits(tasks[0].traits), relationship, settings.effects)
     variances = settings.given(model)
@@ -109,7 +112,7 @@ def _fit_task(
     log.debug(
         f"{task.name}: {len(model):,} records, {model.n_fixed:,} fixed effects; {solver.name}"
     )
-    wanted = None if task.scheme is None else task.held_out
+    wanted = task.held_out if task.scheme is not None and settings.held_out_only else None
     try:
         return fit(
             solver,

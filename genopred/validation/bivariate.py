@@ -25,9 +25,12 @@ class BivariateFit:
 
 
 def bivariate(
-    sample: Sample, pedigree: Pedigree, animals: Ints, independent_residuals: bool = False
+    sample: Sample, pedigree: Pedigree, animals: Ints, independent_residuals: bool = True
 ) -> BivariateFit:
-    """Two-trait REML. `animals` are the positions in the pedigree of the sample's records."""
+    """Two-trait REML. `animals` are the positions in the pedigree of the sample's records.
+
+    A held-out prediction has not seen the animal's residual, so the two residuals are independent.
+    """
     pedigree, animals = pedigree.pruned(animals)
     responses = sample.responses
     records = replace(
