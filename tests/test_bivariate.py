@@ -58,7 +58,7 @@ def dense_reml(a, design, values, weights, independent):
 @pytest.mark.usefixtures("workdir")
 @pytest.mark.parametrize(
     ("prediction_noise", "boundary", "independent"),
-    [(0.3, [], False), (0.0, ["residual"], False), (0.3, [], True), (0.0, ["residual"], True)],
+    [(0.3, [], False), (0.0, ["residual"], False), (0.3, [], True), (0.0, [], True)],
 )
 def test_the_estimates_are_those_of_dense_reml(prediction_noise, boundary, independent):
     rng = np.random.default_rng(3)
