@@ -13,8 +13,9 @@ from textbook import (
     tabular_a,
 )
 
+from genopred.fitting import tasks
 from genopred.genomic.blend import Blend
-from genopred.mixed import equations, evaluation, record_space
+from genopred.mixed import equations, record_space
 from genopred.mixed.effects import Effects, ParentGroups, build_model
 from genopred.mixed.equations import Equations
 from genopred.mixed.fit import fit
@@ -174,9 +175,9 @@ def test_a_pilot_leads_to_the_same_optimum(rng, monkeypatch, caplog, worth_probi
     expected = fit(Equations(model))
     for module in (equations, record_space):
         monkeypatch.setattr(module, "COSTLY_SIZE", 1)
-    monkeypatch.setattr(evaluation, "_WORTH_PROBING", worth_probing)
+    monkeypatch.setattr(tasks, "_WORTH_PROBING", worth_probing)
     caplog.set_level("DEBUG", "genopred")
-    found = fit(evaluation.choose_solver(model, evaluation.Settings(solver="direct")))
+    found = fit(tasks.choose_solver(model, tasks.Settings(solver="direct")))
     assert "pilot" in caplog.text
     assert found.convergence.deviances[0] < expected.convergence.deviances[0]
     assert found.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-4)
