@@ -121,7 +121,7 @@ def test_folds_zero_trains_and_na_is_never_used(files):
 @pytest.mark.usefixtures("files")
 @pytest.mark.parametrize("kill", [signal.SIGTERM, signal.SIGKILL])
 def test_a_killed_run_resumes_to_the_same_result(kill):
-    model = f"{FIT} --trait y --random dam --estimate-pi --iterations 30000 --thin 50 --chains 2"
+    model = f"{FIT} --trait y --random dam --estimate-pi --iterations 400000 --thin 500 --chains 2"
     genopred(f"{model} --out whole")
     saving = "--checkpoint-seconds 0" if kill == signal.SIGKILL else ""
     command = [EXECUTABLE, *shlex.split(f"{model} --out cut {saving}")]
