@@ -131,7 +131,7 @@ def test_missing_codes_match_by_value(table):
         (b"PK\x03\x04\x14\x00", "CSV UTF-8"),
         ("id,y\nA,1\n".encode("utf-16"), "not UTF-8"),
         ("id,y\nA,1\nSüd,2\n".encode("latin-1"), "line 3: not UTF-8"),
-        (gzip.compress(b"id,y\nA,1\n")[:-6], "cut short"),
+        (gzip.compress(b"id,y\nA,1\n", mtime=0)[:-6], "cut short"),
         ("\n\n", "empty"),
         ("id,y\n", "no rows"),
         ("Title of it\n\nid,y\nA,1\n\nB,2,3\nC,4\n", "line 6: 3 columns"),
