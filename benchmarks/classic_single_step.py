@@ -11,10 +11,11 @@ import numpy as np
 
 from genopred import parallel
 from genopred.files.genotypes.formats import read_genotypes
-from genopred.files.tables import positions, read_table
+from genopred.files.tables import read_table
 from genopred.genomic.blend import Blend
 from genopred.genotypes.vanraden import code_genotypes
 from genopred.linalg import dense
+from genopred.matching import positions
 from genopred.pedigree.pedigree import Pedigree
 from genopred.pedigree.relationship import dense_a
 

@@ -12,12 +12,13 @@ from harness import FOLDER, herd
 
 from genopred.arrays import Floats, labels
 from genopred.files.genotypes.formats import read_genotypes
-from genopred.files.tables import positions, read_table
+from genopred.files.tables import read_table
 from genopred.genotypes.filters import Filters, apply_filters
 from genopred.genotypes.gram import dense_g
 from genopred.genotypes.vanraden import code_genotypes
 from genopred.iterative.kinship import kinship_of
 from genopred.iterative.solver import Iterations, IterativeSolver
+from genopred.matching import positions
 from genopred.metafounders.covariance import MetafounderRelationship
 from genopred.metafounders.discovery import Population
 from genopred.mixed.effects import build_model

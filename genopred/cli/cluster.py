@@ -15,11 +15,11 @@ from genopred.cli.options import option
 from genopred.cli.run import Run
 from genopred.errors import InputError, some
 from genopred.files.join import join, read_ids
-from genopred.files.tables import positions
 from genopred.files.writer import stack
 from genopred.folds.forward import TRAINING
 from genopred.folds.schemes import SCHEMES, Splitter, matrix_needed
 from genopred.folds.statistics import adjusted_rand_index, fold_relationships
+from genopred.matching import positions
 from genopred.model.tasks import NEVER_USED
 
 log = logging.getLogger(__name__)

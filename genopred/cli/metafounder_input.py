@@ -9,7 +9,7 @@ from genopred.cli.pedigree_input import PedigreeFile
 from genopred.cli.run import Run
 from genopred.errors import InputError, some
 from genopred.files.metafounders import paths_of, read_assignment, read_gamma
-from genopred.files.tables import positions
+from genopred.matching import positions
 from genopred.metafounders.gamma import checked_gamma
 from genopred.metafounders.relationship import Metafounders, lacks_parent
 

@@ -17,10 +17,10 @@ from genopred.cli.run import Run
 from genopred.errors import InputError, some
 from genopred.files.join import join
 from genopred.files.records import RecordColumns
-from genopred.files.tables import positions
 from genopred.files.variances import read_variances
 from genopred.fitting.tasks import Reliability, Settings, SolverChoice
 from genopred.iterative.solver import Iterations
+from genopred.matching import positions
 from genopred.mixed.effects import Dams, Effects, ParentGroups
 from genopred.mixed.model import GENETIC, MATERNAL, MATERNAL_PERMANENT, PERMANENT, RESIDUAL
 from genopred.mixed.relationship import PedigreeRelationship

@@ -16,8 +16,8 @@ from genopred.errors import InputError
 from genopred.files.genotypes.panel import Panel
 from genopred.files.genotypes.writers import GenotypeOutput, write_genotypes
 from genopred.files.join import join
-from genopred.files.tables import positions
 from genopred.genotypes.filters import Filters
+from genopred.matching import positions
 from genopred.pedigree.pedigree import Pedigree
 from genopred.quality.control import Thresholds, control
 from genopred.quality.merge import Merged, merge

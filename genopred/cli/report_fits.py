@@ -9,7 +9,8 @@ from genopred.arrays import Floats, Labels
 from genopred.cli.report_sources import Sources
 from genopred.cli.report_validation import optional_text
 from genopred.errors import some
-from genopred.files.tables import Table, positions
+from genopred.files.tables import Table
+from genopred.matching import positions
 from genopred.pedigree.relationship import dense_a
 from genopred.report import figures, summaries
 from genopred.report.page import Grid, Item, Picture

@@ -16,7 +16,8 @@ from genopred.cli.pedigree_input import PedigreeFile, PedigreeOptions
 from genopred.cli.run import Run
 from genopred.files.matrices import read_matrix
 from genopred.files.runs import FinishedRun
-from genopred.files.tables import Table, positions
+from genopred.files.tables import Table
+from genopred.matching import positions
 from genopred.pedigree.relationship import dense_a
 from genopred.report import summaries
 

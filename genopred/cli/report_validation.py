@@ -8,7 +8,8 @@ import numpy as np
 from genopred.arrays import Labels
 from genopred.cli.report_sources import Sources
 from genopred.files.folds import read_folds
-from genopred.files.tables import Table, positions
+from genopred.files.tables import Table
+from genopred.matching import positions
 from genopred.report import figures, summaries
 from genopred.report.page import Grid, Item, Picture
 

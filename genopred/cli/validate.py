@@ -12,7 +12,7 @@ from genopred.cli.run import Run
 from genopred.cli.validation_options import ValidationOptions
 from genopred.cli.validation_samples import Job, Sampler
 from genopred.errors import ConvergenceError, InputError
-from genopred.files.tables import first_repeat, positions
+from genopred.matching import first_repeat, positions
 from genopred.pedigree.pedigree import Pedigree
 from genopred.validation import methods
 from genopred.validation.moments import Estimate

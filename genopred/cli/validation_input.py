@@ -16,7 +16,8 @@ from genopred.evaluation import Evaluation, counterpart
 from genopred.files.evaluations import proportions, read_evaluations
 from genopred.files.join import join
 from genopred.files.records import RecordColumns, read_factor, table_records
-from genopred.files.tables import Table, positions
+from genopred.files.tables import Table
+from genopred.matching import positions
 from genopred.model.records import Covariate, Records
 from genopred.validation.methods import Responses
 

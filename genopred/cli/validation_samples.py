@@ -15,7 +15,7 @@ from genopred.errors import InputError, some
 from genopred.evaluation import Evaluation, counterpart
 from genopred.files.evaluations import read_evaluations, require_all_folds
 from genopred.files.join import join, read_ids
-from genopred.files.tables import natural_order, positions
+from genopred.matching import natural_order, positions
 from genopred.validation.methods import Responses, Sample
 from genopred.validation.summary import Series
 

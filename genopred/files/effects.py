@@ -6,10 +6,11 @@ import numpy as np
 
 from genopred.arrays import Ints, Labels, labels
 from genopred.errors import InputError
-from genopred.files.tables import Table, first_repeat, positions, read_table
+from genopred.files.tables import Table, read_table
 from genopred.files.writer import Columns
 from genopred.genotypes.effects import SnpEffects
 from genopred.genotypes.packed import Snps
+from genopred.matching import first_repeat, positions
 
 
 def effect_rows(estimates: SnpEffects) -> Columns:

@@ -11,7 +11,8 @@ import numpy as np
 from genopred.arrays import Floats, Ints, Labels, labels
 from genopred.errors import InputError, some
 from genopred.evaluation import NO_FOLDS, Evaluation
-from genopred.files.tables import Column, Table, first_repeat, natural_order, read_table
+from genopred.files.tables import Column, Table, read_table
+from genopred.matching import first_repeat, natural_order
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from genopred.arrays import Floats, Ints, labels
 from genopred.errors import InputError, some
-from genopred.files.tables import Table, positions, read_table
+from genopred.files.tables import Table, read_table
 from genopred.genotypes.packed import UNKNOWN, Snps
+from genopred.matching import positions
 
 _SNP_NAMES = ("snp", "snp_id", "snp_name", "marker", "id", "name")
 _FREQUENCY_NAMES = ("freq", "frequency", "alt_freqs", "a1_freq", "af", "p", "maf")

@@ -7,7 +7,8 @@ from pathlib import Path
 from genopred.arrays import Ints, Labels, labels
 from genopred.errors import InputError, some
 from genopred.files.layout import WHITESPACE
-from genopred.files.tables import positions, read_table
+from genopred.files.tables import read_table
+from genopred.matching import positions
 
 log = logging.getLogger(__name__)
 

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from genopred.matching import is_number
+
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
 ALIGNED = "  "  # as a separator: two or more spaces, between cells that may hold single ones
 MISSING_TOKENS = ("", ".", "NA", "na", "Na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL")
@@ -17,7 +19,6 @@ ROW_NAMES = "row.names"  # the name given to a first column that has none
 
 _SEPARATORS = ("\t", ";", ",", "|", WHITESPACE, ALIGNED)
 _SAMPLE_LINES = 200
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _WORD = re.compile(r'"([^"]*)"|([^ \t]+)')
 _FILLED_LINE = re.compile(r'^[ \t,;|"]*[^ \t,;|"\n].*', re.MULTILINE)
 
@@ -29,10 +30,6 @@ class Layout:
     header: list[str] | None
     data_offset: int  # where the first data row starts in the text
     title: list[str]  # the lines above the table
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
 
 
 def simplify(name: str) -> str:

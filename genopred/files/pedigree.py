@@ -14,8 +14,9 @@ from genopred.errors import InputError, some
 from genopred.files.inputs import read_text
 from genopred.files.join import near_miss
 from genopred.files.layout import ID_NAMES, WHITESPACE
-from genopred.files.tables import Column, Table, parse_table, positions, read_table
+from genopred.files.tables import Column, Table, parse_table, read_table
 from genopred.files.times import read_times
+from genopred.matching import positions
 from genopred.pedigree.faults import DAM, NO_SEX, SIRE, PedigreeRows
 from genopred.pedigree.order import UNKNOWN
 

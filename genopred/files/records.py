@@ -8,7 +8,8 @@ import numpy as np
 
 from genopred.arrays import Dropped, Floats, Mask, labels
 from genopred.errors import InputError, did_you_mean
-from genopred.files.tables import Table, positions, read_table
+from genopred.files.tables import Table, read_table
+from genopred.matching import positions
 from genopred.model.records import Covariate, Factor, Records
 
 CODES_ARE_DATA = "none"  # given to --missing: values such as -999 are real

@@ -1,7 +1,6 @@
 """Tables in: every cell is text until a caller asks for numbers, classes or IDs."""
 
 import logging
-import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,22 +9,19 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from genopred.arrays import Floats, Ints, Labels, Mask
 from genopred.errors import InputError, did_you_mean, some
+from genopred.files.cells import split_cells
 from genopred.files.inputs import read_text
 from genopred.files.layout import (
-    ALIGNED,
     ID_NAMES,
     MISSING_TOKENS,
     ROW_NAMES,
-    WHITESPACE,
-    Layout,
     find_layout,
-    is_number,
     simplify,
 )
+from genopred.matching import first_repeat, is_number, natural_order
 
 log = logging.getLogger(__name__)
 
@@ -276,96 +272,10 @@ class Table:
         return values
 
 
-def natural_order(label: str) -> tuple[float, list[str | int]]:
-    """Sorts numbers by value, and `herd2` before `herd10`."""
-    parts = re.split(r"([0-9]{1,100})", label)
-    words: list[str | int] = [int(part) if i % 2 else part for i, part in enumerate(parts)]
-    return float(label.replace(",", ".")) if is_number(label) else np.inf, [*words, 0, label]
-
-
-def positions(values: Labels, among: Labels) -> Ints:
-    """Where each value first stands in `among`; -1 where it does not."""
-    found = pc.index_in(pa.array(values, pa.string()), pa.array(among, pa.string()))
-    return pc.fill_null(found, -1).to_numpy().astype(np.int64)
-
-
-def first_repeat(values: Labels) -> tuple[int, int] | None:
-    """The two positions of the first value that occurs again."""
-    first = positions(values, values)
-    again = np.flatnonzero(first != np.arange(len(values)))
-    return (int(first[again[0]]), int(again[0])) if len(again) else None
-
-
 def check_ids(path: Path, ids: Sequence[str], lines: Sequence[int]) -> Labels:
     """IDs from another kind of file, held to the rules for a table's column of unique IDs."""
     cells = [pa.array(ids, pa.string())]
     return Table(path, ["ID"], True, np.array(lines), cells, MISSING_TOKENS, "").unique_ids(0)
-
-
-def _single_separators(body: str) -> tuple[bytes, str]:
-    """Whitespace-separated text with exactly one separator between cells, and that separator."""
-    padding = ("  ", "\t\t", " \n", "\n ", "\t\n", "\n\t")
-    if not (" " in body and "\t" in body) and not any(run in f"\n{body}\n" for run in padding):
-        return body.encode(), "\t" if "\t" in body else " "
-    lines = pc.split_pattern(pa.array([body], pa.large_string()), "\n").flatten()
-    lines = pc.ascii_trim_whitespace(lines)
-    if '"' in body:
-        lines = pc.replace_substring_regex(lines, r'("[^"]*"|[^ \t]+)[ \t]+', "\\1\t")
-    else:
-        lines = pc.binary_join(pc.ascii_split_whitespace(lines), pa.scalar("\t", lines.type))
-    whole = pa.LargeListArray.from_arrays([0, len(lines)], lines)
-    return pc.binary_join(whole, pa.scalar("\n", lines.type))[0].as_buffer(), "\t"
-
-
-def _parse(path: Path, text: str, layout: Layout) -> tuple[list[pa.Array], Ints]:
-    """The trimmed cells of the data rows, and each row's line."""
-    first_line = text.count("\n", 0, layout.data_offset) + 1
-    body = text[layout.data_offset :]
-    if not body.strip():
-        raise InputError(f"{path}: there are no rows below the header")
-    if layout.separator == WHITESPACE:
-        data, separator = _single_separators(body)
-    elif layout.separator == ALIGNED:
-        data, separator = re.sub(" {2,}", "\t", re.sub("(?m)^ +| +$", "", body)).encode(), "\t"
-    else:
-        data, separator = body.encode(), layout.separator
-    skipped: list[int] = []
-    ragged: list[str] = []
-
-    def on_ragged_row(row: csv.InvalidRow) -> str:
-        if not row.text.strip(' \t,;"') or row.text.startswith("#"):
-            skipped.append(row.number - 1)
-            return "skip"
-        ragged.append(
-            f"{path}, line {first_line + row.number - 1}: {row.actual_columns} columns where the "
-            f"table has {layout.width}: '{row.text[:80]}'. Write NA for a missing value, "
-            "and put quotes around text that holds the separator"
-        )
-        return "error"
-
-    names = [str(position) for position in range(layout.width)]
-    try:
-        parsed = csv.read_csv(
-            pa.BufferReader(data),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
-            csv.ParseOptions(
-                delimiter=separator,
-                ignore_empty_lines=False,
-                newlines_in_values='"' in body,
-                invalid_row_handler=on_ragged_row,
-            ),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid as error:
-        raise InputError(ragged[0] if ragged else f"{path}: not a table ({error})") from error
-    cells = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in parsed.columns]
-    lines = first_line + np.delete(np.arange(len(parsed) + len(skipped)), skipped)
-    if '"' in body:
-        breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in parsed.columns)
-        lines += np.cumsum(breaks) - breaks
-        if body.count('"') % 2 and np.any(breaks):
-            raise InputError(f"{path}, line {lines[np.argmax(breaks)]}: a quote is never closed")
-    return cells, lines
 
 
 def _filler_rows(table: Table, cells: list[pa.Array]) -> Mask:
@@ -414,7 +324,7 @@ def parse_table(
         raise InputError(f"{path}: the file is empty")
     for line in layout.title:
         log.info(f"{path}: skipped a line above the table: {line[:80]}")
-    cells, lines = _parse(path, text, layout)
+    cells, lines = split_cells(path, text, layout)
     headings = layout.header or [str(number + 1) for number in range(layout.width)]
     tokens = (*MISSING_TOKENS, *missing)
     table = Table(path, headings, bool(layout.header), lines, cells, tokens, layout.separator)

@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 
 from genopred.arrays import Floats
-from genopred.files.layout import is_number
 from genopred.files.tables import Column, Table
+from genopred.matching import is_number
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Period = tuple[float, float]  # from its start up to, but without, its end; dates in decimal years

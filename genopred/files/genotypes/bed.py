@@ -11,9 +11,10 @@ from genopred.files.genotypes.maps import plink_snps
 from genopred.files.genotypes.panel import Panel, PathFor
 from genopred.files.inputs import open_input
 from genopred.files.layout import WHITESPACE
-from genopred.files.tables import Table, positions, read_table
+from genopred.files.tables import Table, read_table
 from genopred.files.writer import write_table
 from genopred.genotypes.packed import Genotypes, allocate, mark_padding
+from genopred.matching import positions
 
 _MAGIC = b"\x6c\x1b\x01"
 

@@ -11,9 +11,10 @@ import numpy as np
 from genopred.arrays import Ints, Labels, labels
 from genopred.errors import InputError, some
 from genopred.files.layout import MISSING_TOKENS, WHITESPACE, simplify
-from genopred.files.tables import Table, positions, read_table
+from genopred.files.tables import Table, read_table
 from genopred.files.writer import write_table
 from genopred.genotypes.packed import UNKNOWN, Snps
+from genopred.matching import positions
 
 log = logging.getLogger(__name__)
 

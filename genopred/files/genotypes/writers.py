@@ -17,8 +17,8 @@ from genopred.files.genotypes.bed import refuse_spaces, write_bed
 from genopred.files.genotypes.maps import write_map
 from genopred.files.genotypes.panel import PathFor
 from genopred.files.genotypes.vcf import FIXED_COLUMNS
-from genopred.files.tables import natural_order
 from genopred.genotypes.packed import MISSING_CODE, UNKNOWN, Genotypes, Snps
+from genopred.matching import natural_order
 
 log = logging.getLogger(__name__)
 
