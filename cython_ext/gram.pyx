@@ -1,16 +1,17 @@
 """Cross-products of animals from packed genotypes. gram_tiles.h explains the bit planes."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memset
 
 cdef extern from "gram_tiles.h" nogil:
     enum: GROUP, WORD, STRIP, SUMS_WIDTH
     void add_strip(int path, const uint32_t *rows, const uint32_t *strip, int64_t gap,
                    int64_t words, int32_t *sums)
 
-cdef extern from "packed_rows.h" nogil:
-    enum: ROW_ADD
-    double row_job(int path, int job, const uint64_t *row, int64_t words, const double *value,
-                   double *x)
+cdef extern from "gram_missing.h" nogil:
+    enum: SNPS_AT_ONCE, LINE_ANIMALS
+    void add_line(int path, const uint8_t **rows, int64_t offset, const int32_t **digits,
+                  int32_t *sums)
     int __builtin_ctz(uint32_t)
     void __builtin_prefetch(const void *)
 
@@ -18,9 +19,13 @@ cdef enum:
     HETEROZYGOUS = 0xAAAAAAAA
     LINE = 16  # 32-bit words in a cache line
     WORDS_AT_ONCE = 93  # a strip of this length stays in the first-level cache
-    AHEAD = 8
+    AHEAD = 16
+    TILE_LINES = 2
+    DIGIT_BITS = 22
+    TERMS_AT_ONCE = 508  # so many digits cannot overflow
 
 SUMS_SHAPE = (SUMS_WIDTH - GROUP, SUMS_WIDTH)
+DIGIT = 1 << DIGIT_BITS
 
 
 cdef inline void swap_bits(uint32_t bits[32][LINE], int span, uint32_t mask) noexcept nogil:
@@ -99,17 +104,50 @@ def add_differences(const uint32_t[:, :, :, ::1] rows, const uint32_t[:, :, :, :
                               &sums[4 * four, STRIP * strip])
 
 
-def add_missing(const uint8_t[:, :] packed, const double[:, ::1] values, const int64_t[::1] starts,
-                const int32_t[::1] snps, double[:, ::1] out, int path):
-    """out[i] += values[snp, the codes in `packed`], for each SNP in snps[starts[i]:starts[i+1]]."""
-    cdef int64_t animal, entry, line, later, words = packed.shape[1] // 8
+cdef void add_terms(const uint8_t[:, :] packed, const int32_t[:, :, ::1] digits,
+                    const int32_t[::1] snps, int64_t first, int64_t stop, double *out,
+                    int path) noexcept nogil:
+    cdef int32_t room[TILE_LINES * 2 * LINE_ANIMALS + LINE]
+    cdef int32_t *sums = room + (-(<size_t> room) // 4) % LINE
+    cdef const uint8_t *rows[SNPS_AT_ONCE]
+    cdef const int32_t *tables[SNPS_AT_ONCE]
+    cdef int64_t s, line, word, k, snp, lines = packed.shape[1] // 64
+    cdef double unit = 1.0 / (1 << DIGIT_BITS)
+    memset(sums, 0, lines * 2 * LINE_ANIMALS * sizeof(int32_t))
+    while first < stop:
+        for s in range(SNPS_AT_ONCE):
+            snp = snps[min(first + s + AHEAD, snps.shape[0] - 1)]
+            __builtin_prefetch(&digits[snp, 0, 0])
+            __builtin_prefetch(&packed[snp, 0])
+            __builtin_prefetch(&packed[snp, 64 * lines - 1])
+            snp = snps[min(first + s, stop - 1)]
+            rows[s] = &packed[snp, 0]
+            tables[s] = &digits[snp if first + s < stop else packed.shape[0], 0, 0]
+        for line in range(lines):
+            add_line(path, rows, 64 * line, tables, sums + 2 * LINE_ANIMALS * line)
+        first += SNPS_AT_ONCE
+    for line in range(lines):
+        for word in range(LINE):
+            for k in range(16):
+                s = 2 * LINE_ANIMALS * line + LINE * k + word
+                out[LINE_ANIMALS * line + 16 * word + k] += unit * (
+                    sums[s] + unit / 2 * sums[s + LINE_ANIMALS]
+                )
+
+
+def add_missing(const uint8_t[:, :] packed, const int32_t[:, :, ::1] digits,
+                const int64_t[::1] starts, const int32_t[::1] snps, double[:, ::1] out, int path):
+    """out[i] += a term for each code in `packed`, of each SNP in snps[starts[i]:starts[i + 1]].
+
+    A term lies between -1 and 1, and is (high + low / (2·DIGIT)) / DIGIT for the two numbers in
+    digits[snp, :, code]. The last row of `digits` is zero. `packed` is at most a tile wide.
+    """
+    cdef int64_t animal, first
+    assert packed.shape[1] <= 64 * TILE_LINES
     with nogil:
         for animal in range(starts.shape[0] - 1):
-            for entry in range(starts[animal], starts[animal + 1]):
-                if entry + AHEAD < snps.shape[0]:
-                    later = snps[entry + AHEAD]
-                    __builtin_prefetch(&values[later, 0])
-                    for line in range(words // 8):
-                        __builtin_prefetch(&packed[later, 64 * line])
-                row_job(path, ROW_ADD, <const uint64_t *> &packed[snps[entry], 0], words,
-                        &values[snps[entry], 0], &out[animal, 0])
+            first = starts[animal]
+            while first < starts[animal + 1]:
+                add_terms(packed, digits, snps, first,
+                          min(first + TERMS_AT_ONCE, starts[animal + 1]), &out[animal, 0], path)
+                first += TERMS_AT_ONCE

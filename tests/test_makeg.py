@@ -30,7 +30,9 @@ def textbook_g(dosages, method="vanraden1", given=None, scale="2pq"):
 
 
 @pytest.mark.usefixtures("vector_path")
-@pytest.mark.parametrize(("shape", "missing"), [((33, 1), 0), ((70, 3100), 0), ((1100, 70), 0.1)])
+@pytest.mark.parametrize(
+    ("shape", "missing"), [((33, 1), 0), ((70, 3100), 0), ((1100, 70), 0.1), ((40, 3100), 0.4)]
+)
 def test_products_match_numpy(rng, shape, missing):
     dosages = random_dosages(rng, *shape, missing)
     z, expected = code_genotypes(Genotypes.from_dosages(dosages)).z, textbook_g(dosages)

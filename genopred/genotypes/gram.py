@@ -26,6 +26,14 @@ def _size(part: slice) -> int:
     return part.stop - part.start
 
 
+def _digits(terms: Floats) -> Ints:
+    """Numbers between −1 and 1, to 14 decimals, as the kernel for missing calls takes them."""
+    digits, scaled = aligned_zeros((len(terms) + 1, 2, 4), np.int32), terms * kernels.DIGIT
+    digits[:-1, 0] = high = np.rint(scaled)
+    digits[:-1, 1] = np.rint((scaled - high) * 2 * kernels.DIGIT)
+    return digits
+
+
 class _DecodedTiles:
     """For any coding and any processor: decode, and call BLAS."""
 
@@ -64,7 +72,7 @@ class _CountedTiles:
         self._starts, self._missing = self._list_missing(z)
         # EX′ + XE′ + EE′ = EW′ + WE′ with W = X + E/2, and these are the values of E·W.
         fill = (z.values[:, MISSING_CODE] - centre) / step
-        self._missing_terms = np.column_stack([fill, fill**2 / 2, np.zeros_like(fill), -fill])
+        self._missing_terms = _digits(np.column_stack([fill, fill**2 / 2, 0 * fill, -fill]))
 
     def _list_missing(self, z: CodedGenotypes) -> tuple[Ints, Ints]:
         starts = np.zeros(z.genotypes.n_animals + 1, np.int64)
