@@ -16,8 +16,7 @@ def residuals(records: Records, values: Floats, weights: Floats) -> tuple[Floats
     centred = values - np.average(values, weights=weights)
     if not (records.fixed or records.covariates):
         return centred, 1
-    covariates = [replace(c, values=c.values - c.values.mean()) for c in records.covariates]
-    design = fixed_design(replace(records, covariates=covariates)).matrix
+    design, _ = fixed_design(records).centred()
     weighted = design.T @ sparse.diags_array(weights)
     left = centred - design @ factorize(weighted @ design).solve(weighted @ centred)
     explained_wholly = np.abs(left).max() <= 1e-9 * np.abs(centred).max()

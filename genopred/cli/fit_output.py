@@ -74,7 +74,7 @@ class FitTables:
     ) -> None:
         """`estimate` and `se` have a value for each column of the design's matrix."""
         rows = {"trait": trait, "effect": design.effect, "level": design.level}
-        rows |= {"estimate": design.expand(estimate), "se": design.expand(se, np.nan)}
+        rows |= {"estimate": design.estimates(estimate), "se": design.errors(se)}
         self.add("fixed.tsv", task, rows, **extra)
         if design.confounded.any() and trait not in self._confounded:
             names = self._confounded[trait] = list(design.confounded_names())

@@ -148,14 +148,14 @@ def _design(records: Records, effects: Effects) -> FixedDesign:
             strict=True,
         )
     ]
-    design = fixed_design(replace(records, covariates=[*records.covariates, *shares]))
+    design = fixed_design(records, shares)
     order = np.arange(len(design.free))
     order[-len(shares) :] = order[-len(shares) :].reshape(len(carriers), -1)[:, ::-1].ravel()
     effect = design.effect.copy()
     effect[-len(shares) :] = np.repeat([_GROUP_EFFECTS[c] for c in carriers], len(groups.names))
     columns = (np.cumsum(design.free) - 1)[order][design.free[order]]
-    matrix, free, confounded = design.matrix[:, columns], design.free, design.confounded
-    return FixedDesign(matrix, effect, design.level[order], free[order], confounded[order])
+    by_level = {name: getattr(design, name)[order] for name in ("level", "free", "confounded")}
+    return replace(design, matrix=design.matrix[:, columns], effect=effect, **by_level)
 
 
 def _group_effects(

@@ -1,5 +1,6 @@
 """The fixed-effect design of one trait, reduced to full rank."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,29 +9,45 @@ from scipy import sparse
 from genopred.arrays import Floats, Labels, Mask, labels
 from genopred.errors import InputError
 from genopred.machine import require_memory
-from genopred.model.records import Factor, Records
+from genopred.model.records import Covariate, Factor, Records
 
 INTERCEPT = "intercept"
 MAX_CROSSED_LEVELS = 16_000  # outside the largest class: their rank is found densely
 
 _DEPENDENT = 1e-9  # a column is redundant when less than this share of it is its own
 _REMOTE = 30  # standard deviations between a covariate's mean and zero
+_PRECISION = 1e-11  # of a covariate: a smaller part of its own may be the error of arithmetic
 
 
 @dataclass(frozen=True)
 class FixedDesign:
-    """`matrix` has a column for each `free` level; the others are constrained to zero."""
+    """`matrix` has a column for each `free` level; the others are constrained to zero.
+
+    A covariate that all but repeats earlier ones, as year³ does, stands there as what it adds to
+    them. `reductions` gives its level, and the multiples of each level that were taken from it.
+    """
 
     matrix: sparse.csr_array
     effect: Labels
     level: Labels
     free: Mask
     confounded: Mask  # constrained, although not the first level of its class
+    reductions: dict[int, Floats]
 
-    def expand(self, by_column: Floats, fill: float = 0.0) -> Floats:
-        """A value for every level, from one for each column of `matrix`."""
-        by_level = np.full(len(self.free), fill)
+    def estimates(self, by_column: Floats) -> Floats:
+        """The effect of every level, from those of the columns of `matrix`."""
+        by_level = np.zeros(len(self.free))
         by_level[self.free] = by_column
+        for level, multiples in reversed(self.reductions.items()):
+            by_level -= by_level[level] * multiples
+        return by_level
+
+    def errors(self, by_column: Floats) -> Floats:
+        """Their standard errors; NaN where constrained, or a sum over several columns."""
+        by_level = np.full(len(self.free), np.nan)
+        by_level[self.free] = by_column
+        for multiples in self.reductions.values():
+            by_level[multiples != 0] = np.nan
         return by_level
 
     def centred(self) -> tuple[sparse.csr_array, Floats]:
@@ -97,30 +114,66 @@ def _independent(largest: Factor, classes: sparse.csr_array, covariates: Floats)
     return np.concatenate([free, own])
 
 
-def fixed_design(records: Records) -> FixedDesign:
-    """The design of the records of one trait: an intercept, classes, then covariates."""
-    count = len(records)
+def _last_digit(values: Floats) -> float:
+    """The unit of the last decimal with which most of the values were saved."""
+    some = np.unique(values[:: 1 + len(values) // 1000])
+    unit = np.zeros(len(some))
+    for decimals in range(12, -1, -1):
+        unit[np.round(some, decimals) == some] = 10.0**-decimals
+    return float(np.quantile(unit, 0.75, method="lower"))
+
+
+def _small_own_part(values: Floats, earlier: Floats) -> tuple[Floats, Floats] | None:
+    """A covariate's residual on an intercept and `earlier` ones, and their coefficients.
+
+    None unless it is too small for cross-products to show, and yet more than rounding.
+    """
+    means, centred = earlier.mean(axis=0), values - values.mean()
+    spreads = earlier.std(axis=0)
+    slopes = np.linalg.lstsq((earlier - means) / spreads, centred)[0] / spreads
+    own = centred - (earlier - means) @ slopes
+    rounding = max(_last_digit(values) / 2, _PRECISION * np.abs(values).max())
+    if not rounding < own.std() < 1e-3 * centred.std():
+        return None
+    return own - own.mean(), np.append(values.mean() + own.mean() - means @ slopes, slopes)
+
+
+def fixed_design(records: Records, shares: Sequence[Covariate] = ()) -> FixedDesign:
+    """The design of the records of one trait: an intercept, classes, covariates, then `shares`.
+
+    These are covariates whose columns are never reduced.
+    """
+    count, regressions = len(records), [*records.covariates, *shares]
     intercept = Factor(INTERCEPT, np.zeros(count, np.int64), labels([INTERCEPT]))
     factors = [intercept, *records.fixed]
-    covariates = np.array([c.values for c in records.covariates], float).reshape(-1, count).T
-    names = labels(covariate.name for covariate in records.covariates)
-    blocks = [*(factor.incidence() for factor in factors), sparse.csr_array(covariates)]
-    matrix = sparse.hstack(blocks, format="csr")
+    covariates = np.array([c.values for c in regressions], float).reshape(-1, count).T
+    names = labels(covariate.name for covariate in regressions)
+    classes = sparse.hstack([factor.incidence() for factor in factors], format="csr")
 
-    sizes = [len(factor.levels) for factor in factors]
+    sizes, n_levels = [len(factor.levels) for factor in factors], classes.shape[1]
     owner = np.repeat(np.arange(len(factors) + 1), [*sizes, len(names)])
-    is_class = owner < len(factors)
-    reference = is_class & (np.diff(owner, prepend=0) > 0)
+    reference = (owner < len(factors)) & (np.diff(owner, prepend=0) > 0)
     largest = int(np.argmax(sizes))
     free = ~reference
     doubtful = free & (owner != largest) & (owner != 0)
+    crossed = classes[:, np.flatnonzero(doubtful[:n_levels])]
     if doubtful.any():
-        classes = matrix[:, np.flatnonzero(doubtful & is_class)]
-        free[doubtful] = _independent(factors[largest], classes, covariates)
+        free[doubtful] = _independent(factors[largest], crossed, covariates)
+    reductions = {}
+    for column in range(1, len(records.covariates)):
+        level, earlier = n_levels + column, np.flatnonzero(free[n_levels:][:column])
+        if free[level] or not len(earlier):
+            continue
+        if found := _small_own_part(covariates[:, column], covariates[:, earlier]):
+            covariates[:, column], reductions[level] = found[0], np.zeros(len(free))
+            reductions[level][np.append(0, n_levels + earlier)] = found[1]
+            free[doubtful] = _independent(factors[largest], crossed, covariates)
+    matrix = sparse.hstack([classes, sparse.csr_array(covariates)], format="csr")
     return FixedDesign(
         matrix=matrix[:, np.flatnonzero(free)].sorted_indices(),
         effect=np.concatenate([np.repeat(labels(f.name for f in factors), sizes), names]),
         level=np.concatenate([*(factor.levels for factor in factors), names]),
         free=free,
         confounded=~free & ~reference,
+        reductions={level: multiples for level, multiples in reductions.items() if free[level]},
     )
