@@ -15,13 +15,18 @@ cdef extern from "bayes_rows.h" nogil:
     ctypedef struct Pass:
         const uint8_t *changed
         const uint8_t *row
+        const uint8_t *next_row
         const uint8_t *upcoming
+        const uint8_t *next_upcoming
         const float *value
+        const float *next_value
         const uint16_t *weight
         float change[4]
+        float next_sum
         float *r
-        int64_t lines
-    float run_pass(int path, const Pass *p)
+        int64_t lines, weight_stride
+    enum: LINES_IN_CACHE, PATH_AVX512
+    float run_pass(int path, Pass *p)
     float merge_part(float *part, float *total, int64_t lines)
     void __builtin_prefetch(const void *)
 
@@ -34,6 +39,19 @@ cdef enum:
     SHORTEST_STAGE = 20
 
 
+cdef object lay_out_weights(slot_weights):
+    """Weights by line. A page apart, they compete for an eighth of the first-level cache only.
+
+    That matters where the residuals just fit: the weights would drive them out at every update.
+    """
+    by_line = slot_weights.view(np.uint16).reshape(-1, 256)
+    if not LINES_IN_CACHE // 2 < len(by_line) <= LINES_IN_CACHE:
+        return by_line
+    pages = aligned_zeros((len(by_line), 4096 // 2), np.uint16)
+    pages[:, :256] = by_line
+    return pages
+
+
 cdef class Chain:
     cdef:
         int path
@@ -44,12 +62,12 @@ cdef class Chain:
         const int64_t[::1] rows, window_starts, class_starts
         const float[:, ::1] values
         const float[::1] diagonal
-        const uint16_t[::1] slot_weights
+        const uint16_t[:, ::1] slot_weights
         const double[::1] y, weights, snp_variances, prior_means, prior_df
         const int32_t[::1] slots, all_slots, design_starts, design_rows, factor_starts, factor_rows
         const double[::1] design_values, factor_values, column_means
         int64_t n_animals, n_fixed, intercept, burn_in, thin
-        bint weighted, estimate_pi, fix_variances
+        bint weighted, in_pairs, estimate_pi, fix_variances
         double weight_unit, least_rate, rate_per_inclusion
         # The state: see genopred.bayes.chain.
         int64_t[::1] iteration
@@ -71,9 +89,10 @@ cdef class Chain:
         self.rows, self.values = panel.snp_order, panel.values
         self.window_starts, self.snp_variances = panel.window_starts, panel.snp_variances
         self.packed, self.diagonal = problem.packed, problem.diagonal
+        self.in_pairs = path == PATH_AVX512 and self.packed.shape[1] > 64 * LINES_IN_CACHE
         self.y, self.weights = problem.y, problem.weights
         self.slots, self.all_slots = problem.slots, problem.panel_slots
-        self.slot_weights, self.weighted = problem.slot_weights.view(np.uint16), problem.weighted
+        self.slot_weights, self.weighted = lay_out_weights(problem.slot_weights), problem.weighted
         self.weight_unit = problem.weight_unit if problem.weighted else 1
         self.design_starts, self.design_rows = design.indptr.astype("i4"), design.indices.astype("i4")
         self.factor_starts, self.factor_rows = factor.indptr.astype("i4"), factor.indices.astype("i4")
@@ -94,7 +113,7 @@ cdef class Chain:
 
         n_snps, n_windows = len(self.rows), len(self.window_starts) - 1
         self.thresholds, self.gates = np.zeros((2, n_snps + 8), np.uint8)
-        self.visits, self.included = np.zeros((2, n_snps + 8 + LOOKAHEAD), np.int32)
+        self.visits, self.included = np.zeros((2, n_snps + 9 + LOOKAHEAD), np.int32)
         self.window_of = np.repeat(np.arange(n_windows, dtype="i4"), np.diff(self.window_starts))
         self.window_variances = np.zeros(n_windows)
         self.r, self.r_before = aligned_zeros((2, 4 * self.packed.shape[1]), np.float32)
@@ -218,9 +237,32 @@ cdef class Chain:
                 count += <uint8_t> (bits >> 8 * k) <= gates[snp]
         while count and visits[count - 1] >= n_snps:
             count -= 1
-        for k in range(LOOKAHEAD):
+        for k in range(LOOKAHEAD + 1):
             visits[count + k] = 0
         return count
+
+    cdef inline const uint8_t *row(self, int64_t snp) noexcept nogil:
+        return &self.packed[self.rows[snp], 0]
+
+    cdef inline float residual_product(self, Pass *step, int64_t visit) noexcept nogil:
+        """z′We of the SNP at `visit`, after the change that `step` still holds.
+
+        An excluded SNP mostly stays out. So where fetching the residuals costs more than the
+        arithmetic, its pass works out the next SNP's product too.
+        """
+        cdef const int32_t *snps = &self.visits[visit]
+        cdef float product
+        if step.next_row:
+            step.next_row = NULL
+            return step.next_sum
+        step.row, step.value = self.row(snps[0]), &self.values[snps[0], 0]
+        step.upcoming = self.row(snps[LOOKAHEAD])
+        if self.in_pairs and self.effects[snps[0]] == 0:
+            step.next_row, step.next_value = self.row(snps[1]), &self.values[snps[1], 0]
+            step.next_upcoming = self.row(snps[LOOKAHEAD + 1])
+        product = run_pass(self.path, step)
+        step.changed = NULL
+        return product
 
     cdef void sweep(self, int64_t n_visits, bint adapting) noexcept nogil:
         """Metropolis-Hastings on each visited SNP's inclusion, then a draw of its effect."""
@@ -233,12 +275,11 @@ cdef class Chain:
         cdef Pass step
         memset(&step, 0, sizeof(Pass))
         step.r, step.lines = &self.r[0], self.packed.shape[1] // 64
-        step.weight = &self.slot_weights[0] if self.weighted else NULL
+        step.weight = &self.slot_weights[0, 0] if self.weighted else NULL
+        step.weight_stride = self.slot_weights.shape[1]
         self.n_included = 0
         for visit in range(n_visits):
             snp, later = self.visits[visit], self.visits[visit + LOOKAHEAD]
-            step.row, step.value = &self.packed[self.rows[snp], 0], &self.values[snp, 0]
-            step.upcoming = &self.packed[self.rows[later], 0]
             __builtin_prefetch(&self.values[later, 0])
             __builtin_prefetch(&self.effects[later])
             __builtin_prefetch(&self.diagonal[later])
@@ -250,8 +291,7 @@ cdef class Chain:
                 base, chance = prior_odds * sqrt(ratio * shrink), (self.thresholds[snp] + 1) / 256.0
                 uniform = 1 - self.rng.next_double(self.rng.state)
                 needed = log(chance / (base * uniform) if old != 0 else chance * uniform / base)
-            right = run_pass(self.path, &step) + self.diagonal[snp] * old
-            step.changed = NULL
+            right = self.residual_product(&step, visit) + self.diagonal[snp] * old
             if pi > 0:
                 evidence = right * right * shrink * per_residual
                 has_effect = evidence > needed
@@ -266,9 +306,11 @@ cdef class Chain:
             if new != old:
                 self.effects[snp] = new
                 self.gates[snp] = 255 if new != 0 else self.thresholds[snp]
-                step.changed = step.row
+                step.changed, step.next_row = self.row(snp), NULL
                 for code in range(4):
-                    step.change[code] = <float> ((old - new) * self.weight_unit * step.value[code])
+                    step.change[code] = <float> (
+                        (old - new) * self.weight_unit * self.values[snp, code]
+                    )
         if step.changed:
             step.row = NULL
             run_pass(self.path, &step)

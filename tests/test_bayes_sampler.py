@@ -38,6 +38,8 @@ class Herd:
         self.y = self.x @ [5, 1, 0.05] + self.z_records @ effects
         self.y += rng.normal(size=count) / np.sqrt(self.weights)
         self.y += self.pens @ rng.normal(0, 0.6, self.pens.shape[1])
+        columns = np.column_stack([self.x, self.pens, self.z_records, self.y])
+        self.products = columns.T * self.weights @ columns
         self.records = Records(
             labels(range(1, n_animals + 1)),
             animal,
@@ -58,11 +60,11 @@ class Herd:
 
     def given_model(self, included, snp_variance, residual, pen_variance=1.0):
         """Log marginal likelihood, then mean and covariance of (fixed, pens, SNP effects)."""
-        design = np.hstack([self.x, self.pens, self.z_records[:, included]])
+        at = np.flatnonzero([True] * (3 + self.pens.shape[1]) + list(included))
         prior = [0] * 3 + [1 / pen_variance] * self.pens.shape[1]
         prior += [1 / snp_variance] * included.sum()
-        precision = design.T * self.weights @ design / residual + np.diag(prior)
-        right = design.T * self.weights @ self.y / residual
+        precision = self.products[np.ix_(at, at)] / residual + np.diag(prior)
+        right = self.products[at, -1] / residual
         covariance = np.linalg.inv(precision)
         mean = covariance @ right
         log_det = np.linalg.slogdet(precision)[1] + included.sum() * np.log(snp_variance)
@@ -173,9 +175,20 @@ def test_variances_and_pi_match_plain_gibbs():
         assert ours.std() == pytest.approx(theirs.std(), rel=0.2 if name == "pi" else 0.06), name
 
 
+@pytest.mark.parametrize("n_animals", [8_000, 12_000])  # weights a page apart; SNPs in pairs
+def test_large_herds_match_the_enumerated_posterior(n_animals):
+    herd = Herd(n_animals, 12, n_animals)
+    priors = Priors(genetic=0.001 * 0.5 * herd.sum_2pq, residual=1.0)
+    found = herd.fit(Settings(0.5, fix_variances=True, iterations=8_000, thin=100), priors)
+    models, chance, mean, _ = enumerate_posterior(herd, 0.5, 0.001, 1.0)
+    assert_allclose(found.effects.inclusion, chance @ models, atol=0.05)
+    assert_allclose(found.effects.effects, mean[3:], atol=0.004)
+
+
+@pytest.mark.parametrize("n_animals", [700, 8_000, 12_000])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_every_vector_path_gives_the_same_chain(monkeypatch, weighted):
-    herd, results = Herd(700, 150, 700, weighted), []
+def test_every_vector_path_gives_the_same_chain(monkeypatch, weighted, n_animals):
+    herd, results = Herd(n_animals, 150, n_animals, weighted), []
     for path in available_paths():
         monkeypatch.setenv(VARIABLE, path)
         results.append(herd.fit(Settings(0.9, iterations=600, burn_in=200), Priors()))
