@@ -1,7 +1,7 @@
 """Every command as a whole process, beside its floor: python benchmarks/width.py [HERD [STEP ...]]
 
-The floor is a process that only reads the same input files. All herds have record weights, small
-contemporary groups and 1% missing calls, and none has a seed that the kernels were tuned on.
+The floor is a process that only reads the same input files and writes as many bytes. All herds
+have record weights, small contemporary groups and 1% missing calls.
 """
 
 import shlex
@@ -58,26 +58,41 @@ ONLY = {
 }
 
 
-def floor(command: str) -> float:
+def floor(command: str, out: str) -> float:
     files = [word for word in shlex.split(command) if (FOLDER / word).is_file()]
-    script = Path(__file__).resolve().with_name("reading.py")
-    return timed(shlex.join([sys.executable, str(script), *dict.fromkeys(files)])).seconds
+    written = sum(path.stat().st_size for path in FOLDER.glob(f"{out}.*"))
+    script = Path(__file__).resolve().with_name("floor.py")
+    words = [sys.executable, str(script), str(written), *dict.fromkeys(files)]
+    return timed(shlex.join(words)).seconds
 
 
-def time_herd(name: str, chosen: list[str]) -> None:
+def time_herd(name: str, chosen: list[str]) -> dict[str, str]:
+    """A cell of the table for each step."""
     snps = 700_000 if name == "chip" else 50_000
     steps = {"simulate": f"simulate {HERDS[name]} {SHAPE} --snps {snps}", **STEPS}
     environment = {"GENOPRED_SIMD": "avx2"} if name == "avx2" else {}
+    cells = {}
     for step, template in (steps | TENFOLD if name == "tenfold" else steps).items():
         if template and step in (chosen or ONLY.get(name, steps)):
             prefix = f"width/{name}"
             command = template.replace("@", prefix)
             out = prefix if step == "simulate" else f"{prefix}_{step}"
             timing = timed(f"genopred {command} --out {out}", limit=LIMIT, env=environment)
-            ratio = timing.seconds / floor(command)
+            ratio = timing.seconds / floor(command, out)
+            seconds = f"{'' if timing.finished else 'over '}{timing.seconds:.1f} s"
+            cells[step] = f"{seconds}, {timing.megabytes / 1000:.1f} GB ({ratio:.0f}×)"
             print(f"{name}\t{step}\t{timing}\t{ratio:.1f} times its floor", flush=True)
+    return cells
+
+
+def print_table(columns: dict[str, dict[str, str]]) -> None:
+    print("\n| Command |", " | ".join(columns), "|\n" + "|---" * (1 + len(columns)) + "|")
+    for step in ("simulate", *STEPS):
+        print(f"| `{step}` |", " | ".join(cells.get(step, "") for cells in columns.values()), "|")
 
 
 if __name__ == "__main__":
-    for herd in sys.argv[1:2] or HERDS:
-        time_herd(herd, sys.argv[2:])
+    if sys.argv[1:]:
+        time_herd(sys.argv[1], sys.argv[2:])
+    else:
+        print_table({herd: time_herd(herd, []) for herd in HERDS})
