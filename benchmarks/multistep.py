@@ -1,11 +1,12 @@
 """Deregression and validation: python benchmarks/multistep.py PART...
 
-The parts are deregress, bivariate, herds, calibration, noise.
+The parts are deregress, parents, bivariate, herds, calibration, noise.
 """
 
 import csv
 import sys
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,40 @@ def deregress() -> None:
     for method in ("garrick --h2 0.4", "jairath"):
         command = f"genopred deregress --ebv million-blup.ebv.tsv {pedigree} --method {method}"
         print(method, timed(f"{command} --out million-proofs"))
+
+
+def _proofs_against_records(name: str) -> None:
+    pedigree = f"--pedigree {name}.pedigree.tsv"
+    model = f"--phenotypes {name}.phenotypes.tsv --trait y --var-genetic 0.4 --var-residual 0.6"
+    once(f"{name}-all.ebv.tsv", f"genopred blup {model} {pedigree} --out {name}-all")
+    animals, ebvs = rows(f"{name}.pedigree.tsv"), rows(f"{name}-all.ebv.tsv")
+    record = {row["id"]: float(row["y"]) for row in rows(f"{name}.phenotypes.tsv")}
+    true = {row["id"]: float(row["tbv"]) for row in rows(f"{name}.truth.tsv")}
+    mean = np.mean([record[row["id"]] - float(row["ebv"]) for row in ebvs])
+    young = {row["id"] for row in animals if row["generation"] == "8"}
+    with (FOLDER / f"{name}-young.ebv.tsv").open("w") as file:
+        csv.writer(file).writerows([ebvs[0], *(row.values() for row in ebvs if row["id"] in young)])
+    no_sire = young & {row["id"] for row in animals if row["sire"] == "0"}
+    cases = {"both parents": young - no_sire, "unknown sire": no_sire, "no parent's EBV": young}
+    for (case, ids), option in product(cases.items(), ("", "--as-published")):
+        source = f"{name}-{'young' if ids is young else 'all'}.ebv.tsv"
+        timed(f"genopred deregress --ebv {source} {pedigree} --h2 0.4 {option} --out {name}-proofs")
+        proofs = [row for row in rows(f"{name}-proofs.debv.tsv") if row["id"] in ids]
+        y, tbv, debv = np.array(
+            [[record[p["id"]], true[p["id"]], p["debv"]] for p in proofs], float
+        ).T
+        slopes = [np.polyfit(x, debv, 1)[0] for x in (y, tbv)]
+        print(
+            f"{name}, {case} {option}: slope on the record {slopes[0]:.2f}, on the true value "
+            f"{slopes[1]:.2f}; mean less the records' {np.mean(debv + mean - y):.2f}"
+        )
+
+
+def parents() -> None:
+    """Garrick's proofs of the last generation, with and without their parents' EBVs."""
+    design = "--animals 60000 --generations 8 --unknown-sires 0.1 --snps 0 --qtl 300"
+    for name, generations in (("unselected", 0), ("selected", 6)):
+        _proofs_against_records(herd(name, f"{design} --selected-generations {generations}"))
 
 
 def _cross_validated(name: str, schemes: str, k: int) -> str:
@@ -136,6 +171,6 @@ def noise(replicates: int = 8) -> None:
 
 
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (deregress, bivariate, herds, calibration, noise)}
+    parts = {f.__name__: f for f in (deregress, parents, bivariate, herds, calibration, noise)}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -59,9 +59,8 @@ def validated(name: str, predicted: str, free: bool = False) -> dict[str, float]
     ways |= {"free": f"{bivariate} --no-independent-residuals"} if free else {}
     found = {}
     for way, options in ways.items():
-        timed(
-            f"genopred validate --predictions {predicted} --fixed generation {options} --out {name}-check"
-        )
+        options += f" --predictions {predicted} --fixed generation"
+        timed(f"genopred validate {options} --out {name}-check")
         for row in read(f"{name}-check.validation.tsv"):
             if row["fold"] == "mean" and row["statistic"] in ("accuracy", "slope", "h2_response"):
                 found[f"{way} {row['statistic']}"] = float(row["value"])

@@ -109,6 +109,34 @@ def test_garrick_returns_the_record_of_an_animal_without_progeny():
     assert [proofs.debv[2], proofs.weight[2]] == approx([4, 1], rel=0.03)
 
 
+def test_garrick_returns_the_records_of_animals_with_unknown_parents():
+    pedigree = Pedigree.from_parents([-1, -1, 1], [-1, -1, -1])
+    records, weight = np.array([3.0, -1, 4]), np.array([0.25, 2, 0.5])
+    inverse = np.linalg.inv(np.linalg.inv(dense_a(pedigree)) + np.diag(weight))
+    ebv, reliability = inverse @ (weight * records), 1 - inverse.diagonal()
+    proofs = garrick(pedigree, ebv, reliability, h2=0.5, c=0, base=0, min_reliability=0)
+    assert proofs.debv[[0, 2]] == approx(records[[0, 2]])
+    assert proofs.weight[[0, 2]] == approx(weight[[0, 2]])
+
+
+def test_unknown_parents_stand_at_their_offsprings_level_or_as_published():
+    write_trio(ebv=EBV, reliability=RELIABILITY)
+    genopred(DEREGRESS + "--h2 0.25")
+    assert Tsv("d.debv.tsv").value("debv", id="dam") == approx(6 + (2 - 6) / 0.36)
+    genopred(DEREGRESS + "--h2 0.25 --as-published")
+    ratio, alpha, delta = 3, 2, 0.5 / (1 - 0.36)
+    of_parents = ratio * (0.5 * alpha - 4) + 0.5 * ratio * np.sqrt(alpha**2 + 16 / delta)
+    own = delta * of_parents + 2 * ratio * (2 * delta - 1)
+    expected = ((own + 2 * ratio) * 2 - 2 * ratio * EBV.mean()) / own
+    assert Tsv("d.debv.tsv").value("debv", id="dam") == approx(expected)
+
+
+def test_a_parent_average_is_no_proof_however_reliable():
+    write_trio(ebv=[6, 10, 2], reliability=[0.6, 0.9, 0.9], n_records=[0, 1, 1])
+    genopred(DEREGRESS + "--h2 0.25")
+    assert Tsv("d.dropped.tsv").rows == [["animal", "calf", "ebv: no information of its own"]]
+
+
 def test_jairath_recovers_the_records_and_their_weights(evaluation):
     pedigree, records, weight, _, _ = evaluation
     genopred(DEREGRESS + "--method jairath")
@@ -170,6 +198,9 @@ def test_chosen_animals(evaluation):
     assert Tsv("d.debv.tsv").rows == [row for row in everyone if row[0] in pedigree.ids[sires]]
 
     genopred(DEREGRESS + "--method jairath --ids sires.tsv")
+    table, last = Tsv("d.debv.tsv"), sires[-1]
+    average = table.value("debv_with_pa", id=pedigree.ids[last]) - table.numbers("debv")[0]
+    assert average == approx((ebv[pedigree.sire[last]] + ebv[pedigree.dam[last]]) / 2)
     genopred(
         "blup --phenotypes d.debv.tsv --trait debv --weight weight --pedigree pedigree.tsv "
         "--var-genetic 1 --var-residual 1 --out again"

@@ -16,18 +16,24 @@ def garrick(
     c: float,
     base: float,
     min_reliability: float,
+    as_published: bool = False,
 ) -> Proofs:
-    """`c` is the share of the genetic variance that the markers do not explain."""
-    parent_average = parents_mean(ebv, pedigree.sire, pedigree.dam, base)
-    evaluated = np.where(np.isnan(ebv), np.nan, reliability)
-    parents = parents_mean(evaluated, pedigree.sire, pedigree.dam, 0) / 2
-    # The diagonal of Z′Z in units of λ, which cancels from everything but the weight.
-    alpha = 1 / (0.5 - parents)
-    delta = (0.5 - parents) / (1 - evaluated)
-    of_parents = 0.5 * alpha - 4 + 0.5 * np.sqrt(alpha**2 + 16 / delta)
-    own = delta * of_parents + 2 * (2 * delta - 1)
+    """`c` is the share of the genetic variance that the markers do not explain.
+
+    The paper's equations take the parents' EBVs to hold the animal's information. The `base` that
+    stands in for a missing one does not, so that parent's variance joins the Mendelian term.
+    `as_published` treats it as an EBV of reliability 0, which inflates the proof.
+    """
+    parents = pedigree.sire, pedigree.dam
+    pev = np.where(np.isnan(ebv), np.nan, 1 - reliability)  # in units of the genetic variance
+    parents_pev = parents_mean(pev, *parents, unknown=float(as_published)) / 2
+    absorbed = 0 if as_published else parents_mean(0 * pev, *parents, unknown=1)
+    precision = 2 / (1 + absorbed)  # of the animal about its parent average
+    # The paper's Z′Z over λ: the root at which its two equations give back both error variances.
+    own = (1 + np.sqrt(1 + 4 * precision**2 * parents_pev * pev)) / (2 * pev) - precision
     own[own < NO_INFORMATION] = 0
     own_reliability = own / (own + 1)
     own[(own == 0) | (own_reliability < min_reliability)] = np.nan
-    debv = ebv + 2 * (ebv - parent_average) / own
+    parent_average = parents_mean(ebv, *parents, unknown=base)
+    debv = ebv + precision * (ebv - parent_average) / own
     return Proofs(debv, parent_average, own_reliability, (1 - h2) / ((c + 1 / own) * h2))

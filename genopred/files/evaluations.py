@@ -58,7 +58,7 @@ def _key_column(table: Table, name: str) -> tuple[Ints, Labels]:
     return np.zeros(len(table), np.int64), labels([_KEYS[name]])
 
 
-def _optional(table: Table, *names: str) -> Floats:
+def optional_numbers(table: Table, *names: str) -> Floats:
     column = table.find(*names)
     return np.full(len(table), np.nan) if column is None else table.numbers(column)
 
@@ -72,9 +72,9 @@ def _read_one(path: Path, missing: Collection[str]) -> Iterator[Evaluation]:
     if not table.has_header and len(table.names) == 3:
         rel_column = 2
     ids, ebv = table.ids(table.find("id")), table.numbers(ebv_column)
-    reliability = _optional(table) if rel_column is None else proportions(table, rel_column)
-    n_records = _optional(table, "n_records")
-    of_fold = {name: _optional(table, name) for name in ("base", "n_base", "n_folds")}
+    reliability = optional_numbers(table) if rel_column is None else proportions(table, rel_column)
+    n_records = optional_numbers(table, "n_records")
+    of_fold = {name: optional_numbers(table, name) for name in ("base", "n_base", "n_folds")}
     keys = {name: _key_column(table, name) for name in _KEYS}
     codes, sizes = zip(*((c, len(levels)) for c, levels in keys.values()), strict=True)
     part = np.ravel_multi_index(codes, sizes)

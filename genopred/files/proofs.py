@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from genopred.arrays import Floats, Labels, Mask
+from genopred.arrays import Floats
+from genopred.deregression.published import Published
 from genopred.errors import InputError, did_you_mean, some
-from genopred.files.evaluations import EBV_NAMES, RELIABILITY_NAMES, proportions
+from genopred.files.evaluations import EBV_NAMES, RELIABILITY_NAMES, optional_numbers, proportions
 from genopred.files.tables import Column, Table, read_table
 
 _ACCURACY_NAMES = ("accuracy", "acc", "bif", "bif_accuracy", "bif_acc")
@@ -25,17 +26,6 @@ class ProofColumns:
     edc: Sequence[str]
     holds_epd: bool
     holds_reliability: bool
-
-
-@dataclass(frozen=True)
-class Published:
-    trait: str
-    ids: Labels
-    ebv: Floats
-    information: Floats  # effective daughter contributions if asked for, else the accuracy column
-
-    def take(self, rows: Mask) -> "Published":
-        return Published(self.trait, self.ids[rows], self.ebv[rows], self.information[rows])
 
 
 def _usual_ebv(table: Table, columns: ProofColumns) -> Column:
@@ -118,5 +108,5 @@ def read_published(path: Path, columns: ProofColumns, missing: Collection[str]) 
         for column, values in ((ebv_column, ebv), (information, informed)):
             if np.isnan(values).all():
                 raise InputError(f"{path}: column {table.name(column)} has no value for {trait}")
-        published.append(Published(trait, ids, ebv, informed))
+        published.append(Published(trait, ids, ebv, informed, optional_numbers(rows, "n_records")))
     return published
