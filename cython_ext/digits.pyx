@@ -1,7 +1,6 @@
 """Exact products of packed genotypes with columns of signed 8-bit digits.
 
-A genotype counts as its number of alleles, with a missing call at 1. With `missing`, a missing
-call counts as 1 and every other as 0.
+A genotype counts as its number of alleles, with a missing call at 1.
 """
 
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
@@ -9,11 +8,10 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 cdef extern from "digits.h" nogil:
     enum: MOST_STEPS, GROUP, LINE
     void dot_digits(int path, const uint8_t *packed, int64_t stride, int64_t snps, int64_t bytes,
-                    int missing, const int8_t *digits, int64_t length, int64_t columns,
-                    int64_t *out)
+                    const int8_t *digits, int64_t length, int64_t columns, int64_t *out)
     void add_digits(int path, const uint8_t *packed, int64_t stride, int64_t snps, int64_t bytes,
-                    int missing, const int32_t *digits, int64_t columns, int32_t *out,
-                    int64_t length, uint8_t *work)
+                    const int32_t *digits, int64_t columns, int32_t *out, int64_t length,
+                    uint8_t *work)
 
 cdef enum:
     DIGIT_BYTES_IN_CACHE = 1 << 19
@@ -23,7 +21,7 @@ COLUMNS_AT_ONCE = GROUP
 SNPS_AT_ONCE = 2 * MOST_STEPS
 
 
-def dot_rows(const uint8_t[:, ::1] packed, bint missing, const int8_t[:, ::1] digits,
+def dot_rows(const uint8_t[:, ::1] packed, const int8_t[:, ::1] digits,
              int64_t[:, ::1] out, int path):
     """out[snp, column] += the sum over animals of genotype * digit.
 
@@ -34,11 +32,11 @@ def dot_rows(const uint8_t[:, ::1] packed, bint missing, const int8_t[:, ::1] di
     with nogil:
         while first < width:
             dot_digits(path, &packed[0, first], width, packed.shape[0], min(tile, width - first),
-                       missing, &digits[0, 4 * first], digits.shape[1], columns, &out[0, 0])
+                       &digits[0, 4 * first], digits.shape[1], columns, &out[0, 0])
             first += tile
 
 
-def add_rows(const uint8_t[:, :] packed, bint missing, const int32_t[:, ::1] digits,
+def add_rows(const uint8_t[:, :] packed, const int32_t[:, ::1] digits,
              int32_t[:, ::1] out, int path):
     """out[column, animal] += the sum over SNPs of genotype * digit.
 
@@ -51,6 +49,6 @@ def add_rows(const uint8_t[:, :] packed, bint missing, const int32_t[:, ::1] dig
     with nogil:
         while first < width:
             add_digits(path, &packed[0, first], packed.strides[0], packed.shape[0],
-                       min(<int64_t> TILE_BYTES, width - first), missing, &digits[0, 0],
+                       min(<int64_t> TILE_BYTES, width - first), &digits[0, 0],
                        digits.shape[1], &out[0, 4 * first], out.shape[1], aligned)
             first += TILE_BYTES

@@ -5,10 +5,10 @@ typedef int32_t NAME(Sums) __attribute__((vector_size(WIDTH), aligned(1), may_al
 #define Words NAME(Words)
 #define Sums NAME(Sums)
 
-/* PLINK's codes as allele counts with a missing call at 1, or as marks of the missing calls. */
-TARGET ALWAYS_INLINE Words NAME(recode)(const uint8_t *codes, int missing) {
-    Words flipped = ~*(const Words *)codes, high = (flipped >> 1) & 0x5555;
-    return missing ? high & ~flipped : flipped - high;
+/* PLINK's codes as allele counts with a missing call at 1. */
+TARGET ALWAYS_INLINE Words NAME(recode)(const uint8_t *codes) {
+    Words flipped = ~*(const Words *)codes;
+    return flipped - ((flipped >> 1) & 0x5555);
 }
 
 TARGET ALWAYS_INLINE Sums NAME(low_halves)(Words sums) { return ((Sums)sums << 16) >> 16; }
@@ -16,13 +16,13 @@ TARGET ALWAYS_INLINE Sums NAME(high_halves)(Words sums) { return (Sums)sums >> 1
 
 /* ROWS SNPs by GROUP columns, over so few bytes that 16-bit sums cannot overflow. */
 TARGET ALWAYS_INLINE void NAME(dot_block)(const uint8_t **rows, int64_t first, int64_t last,
-                                          int missing, const int8_t *digits, int64_t length,
+                                          const int8_t *digits, int64_t length,
                                           int64_t ahead, int64_t **out) {
     Words sums[ROWS][GROUP] = {0};
     for (int64_t byte = first; byte < last; byte += WIDTH) {
         Words counts[ROWS];
         UNROLL for (int r = 0; r < ROWS; r++) {
-            counts[r] = NAME(recode)(rows[r] + byte, missing);
+            counts[r] = NAME(recode)(rows[r] + byte);
             __builtin_prefetch(rows[r] + byte + ahead);
         }
         const int8_t *line = digits + 4 * (byte & -LINE) + (byte & (LINE - 1));
@@ -43,7 +43,7 @@ TARGET ALWAYS_INLINE void NAME(dot_block)(const uint8_t **rows, int64_t first, i
 }
 
 TARGET static void NAME(dot_digits)(const uint8_t *packed, int64_t stride, int64_t snps,
-                                    int64_t bytes, int missing, const int8_t *digits,
+                                    int64_t bytes, const int8_t *digits,
                                     int64_t length, int64_t columns, int64_t *out) {
     const int64_t run = MOST_STEPS / 4 * WIDTH;
     int64_t unused[GROUP] = {0};
@@ -56,9 +56,8 @@ TARGET static void NAME(dot_digits)(const uint8_t *packed, int64_t stride, int64
                     rows[r] = packed + LEAST(snp + r, snps - 1) * stride;
                     targets[r] = snp + r < snps ? out + (snp + r) * columns + column : unused;
                 }
-                const int8_t *own = digits + column * length;
-                if (missing) NAME(dot_block)(rows, first, last, 1, own, length, ROWS * stride, targets);
-                else NAME(dot_block)(rows, first, last, 0, own, length, ROWS * stride, targets);
+                NAME(dot_block)(rows, first, last, digits + column * length, length, ROWS * stride,
+                                targets);
             }
 }
 
@@ -80,7 +79,7 @@ TARGET ALWAYS_INLINE void NAME(add_block)(const Words *pairs, int shift, const i
 }
 
 TARGET static void NAME(add_digits)(const uint8_t *packed, int64_t stride, int64_t snps,
-                                    int64_t bytes, int missing, const int32_t *digits,
+                                    int64_t bytes, const int32_t *digits,
                                     int64_t columns, int32_t *out, int64_t length, uint8_t *work) {
     Words(*pairs)[2][MOST_STEPS] = (Words(*)[2][MOST_STEPS])work;
     for (int64_t snp = 0; snp < snps; snp += 2 * MOST_STEPS, digits += MOST_STEPS * columns) {
@@ -88,7 +87,7 @@ TARGET static void NAME(add_digits)(const uint8_t *packed, int64_t stride, int64
             const uint8_t *one = packed + LEAST(snp + 2 * step, snps - 1) * stride;
             const uint8_t *two = packed + LEAST(snp + 2 * step + 1, snps - 1) * stride;
             for (int64_t byte = 0; byte < bytes; byte += WIDTH) {
-                Words a = NAME(recode)(one + byte, missing), b = NAME(recode)(two + byte, missing);
+                Words a = NAME(recode)(one + byte), b = NAME(recode)(two + byte);
                 __builtin_prefetch(one + byte + 4 * stride);
                 __builtin_prefetch(two + byte + 4 * stride);
                 pairs[byte / WIDTH][0][step] = (a & 0x00FF) | (b << 8);

@@ -12,6 +12,7 @@ kernels = [
   'frontal',
   'ordering',
   'digits',
+  'missing',
   'clustering',
   'gram',
   'calls',

@@ -12,7 +12,7 @@ from genopred.genotypes.packed import Genotypes
 @pytest.mark.parametrize(("n_digits", "tolerance"), [(PRECISE, 1e-8), (ROUGH, 3e-4)])
 @pytest.mark.parametrize(
     ("shape", "missing", "n_vectors"),
-    [((5, 1), 0, 1), ((300, 243), 0.05, 3), ((4500, 130), 0.01, 17)],
+    [((5, 1), 0, 1), ((300, 243), 0.05, 3), ((4500, 130), 0.01, 17), ((8200, 9), 0.1, 1)],
 )
 def test_products_match_numpy(rng, shape, missing, n_vectors, n_digits, tolerance):
     dosages = random_dosages(rng, *shape, missing)
@@ -40,9 +40,9 @@ def test_sums_do_not_overflow_at_the_extremes(value):
 
 
 def test_threads_do_not_change_a_bit(rng):
-    genotypes = Genotypes.from_dosages(rng.integers(-1, 3, (3000, 1500), np.int8))
+    genotypes = Genotypes.from_dosages(rng.integers(-1, 3, (4200, 1100), np.int8))
     fixed = FixedPointGenotypes(CodedGenotypes.centred(genotypes))
-    vectors = rng.standard_normal((2, 3000))
+    vectors = rng.standard_normal((2, 4200))
     results = []
     for count in (1, 2):
         with parallel.limit(count):

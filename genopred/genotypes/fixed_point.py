@@ -12,6 +12,7 @@ import numpy as np
 from genopred import parallel
 from genopred.arrays import CACHE_LINE, Floats, Ints, aligned_zeros
 from genopred.genotypes.coded import CodedGenotypes
+from genopred.genotypes.missing import MissingCalls
 from genopred.genotypes.packed import ANIMALS_PER_LINE, MISSING_CODE
 from genopred.genotypes.vector import vector_path
 from genopred.kernels import digits as kernels
@@ -75,11 +76,14 @@ class FixedPointGenotypes:
         return self.coded.values[:, _ONE_COPY] - self._intercepts
 
     @cached_property
-    def _missing_offsets(self) -> Floats | None:
+    def _missing_offsets(self) -> Floats:
         """The kernels count a missing call as one copy; this is what that leaves out."""
-        if not self.coded.genotypes.code_counts[:, MISSING_CODE].any():
-            return None
         return self.coded.values[:, MISSING_CODE] - self.coded.values[:, _ONE_COPY]
+
+    @cached_property
+    def _missing(self) -> MissingCalls | None:
+        genotypes = self.coded.genotypes
+        return MissingCalls(genotypes) if genotypes.code_counts[:, MISSING_CODE].any() else None
 
     def to_animals(self, by_snp: Floats, n_digits: int = PRECISE) -> Floats:
         """Z·v for each row v."""
@@ -89,9 +93,9 @@ class FixedPointGenotypes:
             # Centring cancels most of each sum, so it has to see the same rounded numbers.
             used = by_snp[batch].astype(float)
             np.divide(rounded.whole * rounded.unit, self._slopes, out=used, where=self._slopes != 0)
-            out[batch] = self._add(rounded, False) + (used * self._intercepts).sum(axis=1)[:, None]
-            if self._missing_offsets is not None:
-                out[batch] += self._add(_Rounded.of(used * self._missing_offsets, n_digits), True)
+            out[batch] = self._add(rounded) + (used * self._intercepts).sum(axis=1)[:, None]
+            if self._missing:
+                out[batch] += self._missing.to_animals(used * self._missing_offsets)
         return out
 
     def to_snps(self, by_animal: Floats, n_digits: int = PRECISE) -> Floats:
@@ -99,13 +103,14 @@ class FixedPointGenotypes:
         out = np.empty((len(by_animal), len(self._slopes)))
         for batch in parallel.blocks(len(by_animal), _COLUMNS_AT_ONCE // n_digits):
             rounded = _Rounded.of(by_animal[batch], n_digits)
-            totals = rounded.whole.sum(axis=1, keepdims=True) * rounded.unit
-            out[batch] = self._dot(rounded, False) * self._slopes + totals * self._intercepts
-            if self._missing_offsets is not None:
-                out[batch] += self._dot(rounded, True) * self._missing_offsets
+            used = rounded.whole * rounded.unit
+            totals = used.sum(axis=1, keepdims=True)
+            out[batch] = self._dot(rounded) * self._slopes + totals * self._intercepts
+            if self._missing:
+                out[batch] += self._missing.to_snps(used) * self._missing_offsets
         return out
 
-    def _add(self, by_snp: _Rounded, missing: bool) -> Floats:
+    def _add(self, by_snp: _Rounded) -> Floats:
         packed, path = self.coded.genotypes.packed, vector_path()
         digits = by_snp.digits(_round_up(len(packed), kernels.SNPS_AT_ONCE))
         pairs = digits.view(np.uint16).T.astype(np.uint32, order="C")
@@ -113,14 +118,14 @@ class FixedPointGenotypes:
 
         def multiply(share: slice) -> Floats:
             sums = aligned_zeros((len(digits), 4 * (share.stop - share.start)), np.int32)
-            kernels.add_rows(packed[:, share], missing, doubled, sums, path)
+            kernels.add_rows(packed[:, share], doubled, sums, path)
             shuffled = by_snp.combine(sums)
             return shuffled.reshape(-1, 16, 16).swapaxes(1, 2).reshape(len(shuffled), -1)
 
         parts = parallel.side_by_side(multiply, self.coded.shares(packed.shape[1], CACHE_LINE))
         return np.hstack(parts)[:, : self.coded.genotypes.n_animals]
 
-    def _dot(self, by_animal: _Rounded, missing: bool) -> Floats:
+    def _dot(self, by_animal: _Rounded) -> Floats:
         packed, path = self.coded.genotypes.packed, vector_path()
         in_order = by_animal.digits(4 * packed.shape[1])
         digits = aligned_zeros(in_order.shape, np.int8)
@@ -129,7 +134,7 @@ class FixedPointGenotypes:
 
         def multiply(share: slice) -> Floats:
             sums = np.zeros((share.stop - share.start, len(digits)), np.int64)
-            kernels.dot_rows(packed[share], missing, digits, sums, path)
+            kernels.dot_rows(packed[share], digits, sums, path)
             return by_animal.combine(sums.T)
 
         return np.hstack(parallel.side_by_side(multiply, self.coded.shares(len(packed), 4)))
