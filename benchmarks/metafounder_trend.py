@@ -67,7 +67,7 @@ def main() -> None:
     z = code_genotypes(genotypes, frequencies=np.full(genotypes.n_snps, 0.5)).z
     population = Population(pedigree, genotyped, genotypes, table.numbers("year")[genotyped])
     founders = population.impute_founders()
-    print(f"{population.n_seen} founders; ΔF of G {population.genomic_delta_f:.5f}")
+    print(f"{population.n_seen} founders; ΔF of G {population.genomic_rate.value:.5f}")
     for numbers in (*([number] for number in NUMBERS), None):
         found = population.from_clusters(founders, numbers, starts=10, seed=2024)
         a = MetafounderRelationship(found.metafounders)

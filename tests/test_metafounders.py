@@ -11,7 +11,7 @@ from textbook import random_pedigree, tabular_a
 
 from genopred.arrays import labels
 from genopred.genotypes.packed import Genotypes
-from genopred.metafounders import choice
+from genopred.metafounders import choice, founders
 from genopred.metafounders.covariance import MetafounderRelationship
 from genopred.metafounders.discovery import Population
 from genopred.metafounders.relationship import Metafounders, lacks_parent
@@ -151,9 +151,28 @@ def test_founders_are_imputed_by_regression(herd):
     population = Population(herd.pedigree, herd.genotyped, genotypes, np.zeros(120))
     a = tabular_a(herd.pedigree.sire, herd.pedigree.dam)[:, herd.genotyped]
     expected = a @ np.linalg.solve(a[herd.genotyped], herd.dosages - 1)
-    imputed = population.impute_founders().contents
+    imputed = population.impute_founders().evidence.contents
     for founder in expected[herd.pedigree.is_founder & a.any(axis=1)]:
         assert np.abs(imputed - founder).max(axis=1).min() < 1e-7
+
+
+@pytest.mark.parametrize("n_snps", [100, 4096])
+def test_many_founders_are_clustered_on_some_snps_and_gamma_takes_all(herd, monkeypatch, n_snps):
+    genotypes = Genotypes.from_dosages(herd.dosages)
+    population = Population(herd.pedigree, herd.genotyped, genotypes, herd.genotyped / 30)
+    whole = population.impute_founders()
+    monkeypatch.setattr(founders, "_MOST_WORK", 0)
+    monkeypatch.setattr(founders, "_THINNED_SNPS", n_snps)
+    thinned = population.impute_founders()
+    used = min(n_snps, genotypes.n_snps)
+    contents = whole.evidence.contents[:, np.arange(used) * genotypes.n_snps // used]
+    assert_allclose(thinned.gram, contents @ contents.T, atol=1e-5)
+    assert thinned.n_distinct == len(np.unique(contents.round(5) + 0, axis=0))
+
+    found = population.from_clusters(thinned, [4], starts=3, seed=1)
+    shares = tabular(herd.pedigree, found.metafounders.assignment, np.eye(4))[1][herd.genotyped]
+    assert_allclose(found.metafounders.gamma, dense_gamma(herd, shares), atol=1e-7)
+    assert found.chosen.within_ss == pytest.approx(whole.cluster(4, 3, 1)[1], rel=0.1)
 
 
 def test_hidden_lines_are_recovered():
@@ -170,7 +189,7 @@ def test_hidden_lines_are_recovered():
 
 
 def candidate(n, gap, out=0):
-    return choice.Candidate(np.arange(n), gap, 0, 0, {"diagonal_out": out})
+    return choice.Candidate(n, gap, 0, 0, {"diagonal_out": out})
 
 
 def test_the_choice_stops_before_gamma_leaves_its_range():
@@ -180,9 +199,29 @@ def test_the_choice_stops_before_gamma_leaves_its_range():
 
 @pytest.mark.parametrize(("crossing", "limit", "best"), [(37, 99, 37), (90, 20, 20), (500, 99, 99)])
 def test_the_search_finds_the_nearest_rate(crossing, limit, best):
-    tried = choice.search(lambda n: candidate(n, n - crossing - 0.1, n * (n > limit)), 99)
-    assert choice.choose(tried).n == best
+    tried, chosen = choice.search(
+        lambda n: candidate(n, n - crossing - 0.1, n * (n > limit)), 99, 1
+    )
+    assert chosen.n == best
     assert len(tried) < 15
+
+
+@pytest.mark.parametrize(("first_gap", "n_tried"), [(1.9, 1), (3, 8)])
+def test_the_search_does_not_choose_on_noise(first_gap, n_tried):
+    tried, chosen = choice.search(lambda n: candidate(n, first_gap - 1.5 * (n == 16)), 99, se=1)
+    assert (chosen.n, len(tried)) == (1, n_tried)
+
+
+def test_the_standard_error_of_a_rate_is_its_spread(rng):
+    years = np.repeat([0.0, 1, 2, 5], [10, 40, 20, 30])
+    rates = [choice.rate_of_inbreeding(rng.normal(0.3, 0.05, 100), years) for _ in range(800)]
+    assert np.std(rates, axis=0)[0] == pytest.approx(np.mean(rates, axis=0)[1], rel=0.1)
+
+
+def test_auto_takes_one_metafounder_where_inbreeding_has_no_trend(herd, rng):
+    write_tsv("ped.tsv", id=herd.ids, **herd.parents, born=rng.integers(2000, 2006, 180))
+    assert "one metafounder is enough" in genopred(f"{FIND} --n auto --out auto").stderr
+    assert set(Tsv("auto.assignment.tsv")["metafounder"]) == {"MF1"}
 
 
 @pytest.mark.usefixtures("herd")
@@ -191,7 +230,7 @@ def test_auto_chooses_the_nearest_of_its_scan():
     scan = Tsv("auto.scan.tsv")
     gaps = np.abs(scan.numbers("delta_f_pedigree") - scan.numbers("delta_f_genomic"))
     gaps[scan.numbers("diagonal_out") >= 0.2 * scan.numbers("n")] = np.inf
-    assert scan.numbers("chosen").argmax() == gaps.argmin()
+    assert scan.numbers("chosen").argmax() == gaps.argmin() > 0
     assert scan.value("n", chosen=1) == len(set(Tsv("auto.assignment.tsv")["metafounder"]))
 
 

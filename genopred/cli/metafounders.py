@@ -82,7 +82,7 @@ def _discover(parameters: Parameters, file: PedigreeFile, population: Population
     if numbers == [1]:
         assignment = np.where(lacks_parent(file.pedigree), 0, NO_METAFOUNDER)
         return population.from_groups(assignment, numbered_names(1))
-    if (numbers is None or len(numbers) > 1) and np.isnan(population.genomic_delta_f):
+    if (numbers is None or len(numbers) > 1) and np.isnan(population.genomic_rate.value):
         raise InputError(
             "choosing a number of metafounders needs genotyped animals of at least two years or "
             "generations: check --time-column, --time-from and --time-until, or give one --n"
@@ -130,6 +130,7 @@ def execute(parameters: Parameters, run: Run) -> None:
         "founders_without": found.n_unseen,
         "gamma_repaired": found.repaired,
         "delta_f_pedigree": found.delta_f,
-        "delta_f_genomic": population.genomic_delta_f,
+        "delta_f_genomic": population.genomic_rate.value,
+        "delta_f_genomic_se": population.genomic_rate.se,
         "genetic_variance_factor": 1 / result.variance_ratio,
     }

@@ -37,6 +37,10 @@ class Snps:
     def take(self, rows: Ints | Mask | slice) -> "Snps":
         return Snps(*(getattr(self, field.name)[rows] for field in fields(self)))
 
+    def along_genome(self) -> Ints:
+        """The rows by chromosome and position; without a map, in their own order."""
+        return np.lexsort((self.pos, self.chrom.astype(str)))
+
     @classmethod
     def unmapped(cls, names: Labels) -> "Snps":
         unknown = np.full(len(names), UNKNOWN, object)

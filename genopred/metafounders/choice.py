@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from genopred.arrays import Floats, Ints
+from genopred.arrays import Floats
 from genopred.metafounders.gamma import Estimate
 from genopred.metafounders.relationship import tau
 
@@ -15,18 +15,29 @@ log = logging.getLogger(__name__)
 
 MOST_OUT_OF_RANGE = 0.2  # of the diagonal of Γ
 
+_STANDARD_ERRORS = 2
 _SEARCH_RESOLUTION = 0.02  # the search ends within this share of the number
 
 
-def rate_of_inbreeding(inbreeding: Floats, years: Floats) -> float:
-    """ΔF: minus the slope of ln(1 − mean F) on the year. Animals without a year are left out."""
+class Rate(NamedTuple):
+    """ΔF, with the standard error that the scatter of animals within their years gives it."""
+
+    value: float
+    se: float
+
+
+def rate_of_inbreeding(inbreeding: Floats, years: Floats) -> Rate:
+    """Minus the slope of ln(1 − mean F) on the year. Animals without a year are left out."""
     dated = ~np.isnan(years)
-    times, cohort = np.unique(years[dated], return_inverse=True)
-    remaining = 1 - np.bincount(cohort, inbreeding[dated]) / np.bincount(cohort)
-    if len(times) < 2 or (remaining <= 0).any():
-        return np.nan
+    times, cohort, sizes = np.unique(years[dated], return_inverse=True, return_counts=True)
+    means = np.bincount(cohort, inbreeding[dated]) / sizes
+    if len(times) < 2 or (means >= 1).any():
+        return Rate(np.nan, np.nan)
     times = times - times.mean()
-    return float(-times @ np.log(remaining) / (times @ times))
+    weights = times / (times @ times)
+    scatter = ((inbreeding[dated] - means[cohort]) ** 2).sum() / max(1, len(cohort) - len(times))
+    variance = scatter * (weights / (1 - means)) ** 2 @ (1 / sizes)
+    return Rate(float(-weights @ np.log(1 - means)), float(np.sqrt(variance)))
 
 
 def _describe(name: str, elements: Floats) -> dict[str, float]:
@@ -43,7 +54,7 @@ def _describe(name: str, elements: Floats) -> dict[str, float]:
 class Candidate:
     """One number of metafounders, judged on Γ as estimated."""
 
-    membership: Ints
+    n: int
     delta_f: float
     delta_f_genomic: float
     within_ss: float
@@ -60,11 +71,7 @@ class Candidate:
             **_describe("off_diagonal", gamma[np.tri(len(gamma), k=-1, dtype=bool)]),
             "rank": estimate.rank,
         }
-        return cls(estimate.membership, delta_f, delta_f_genomic, within_ss, statistics)
-
-    @property
-    def n(self) -> int:
-        return int(self.membership.max()) + 1
+        return cls(len(gamma), delta_f, delta_f_genomic, within_ss, statistics)
 
     @property
     def gap(self) -> float:
@@ -91,16 +98,29 @@ def choose(candidates: Iterable[Candidate]) -> Candidate:
     )
 
 
-def search(evaluate: Callable[[int], Candidate], largest: int) -> list[Candidate]:
+def _bisect(evaluate: Callable[[int], Candidate], one: Candidate, largest: int) -> list[Candidate]:
     """Double the number until ΔF passes that of G or Γ leaves its range; then bisect."""
-    tried = {1: evaluate(1)}
-
-    def falls_short(number: int) -> bool:
-        tried[number] = candidate = evaluate(number)
-        return candidate.in_range and candidate.gap * tried[1].gap > 0
-
-    low, high = 1, largest + 1
+    tried, low, high = [one], 1, largest + 1
     while high - low > max(1, _SEARCH_RESOLUTION * low):
         number = min(2 * low, largest) if high > largest else (low + high) // 2
-        low, high = (number, high) if falls_short(number) else (low, number)
-    return [tried[number] for number in sorted(tried)]
+        tried.append(candidate := evaluate(number))
+        falls_short = candidate.in_range and candidate.gap * one.gap > 0
+        low, high = (number, high) if falls_short else (low, number)
+    return sorted(tried, key=lambda candidate: candidate.n)
+
+
+def search(
+    evaluate: Callable[[int], Candidate], largest: int, se: float
+) -> tuple[list[Candidate], Candidate]:
+    """The numbers tried, and the best: one, unless more gain beyond the noise `se` of G's ΔF."""
+    one, noise = evaluate(1), _STANDARD_ERRORS * se
+    tried = _bisect(evaluate, one, largest) if abs(one.gap) > noise else [one]
+    best = choose(tried)
+    if abs(one.gap) - abs(best.gap) > noise:
+        return tried, best
+    log.info(
+        f"one metafounder is enough: its rate of inbreeding is {abs(one.gap):.2g} from that of G, "
+        f"which has a standard error of {se:.2g}, and more come no nearer by {_STANDARD_ERRORS} "
+        "standard errors. Give --n to have more all the same"
+    )
+    return tried, one

@@ -3,17 +3,19 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy import sparse
 
-from genopred.arrays import Advance, Floats, Ints, Labels, labels, no_progress, number_by_appearance
+from genopred.arrays import Advance, Floats, Ints, Labels, labels, no_progress
 from genopred.errors import InputError, some
-from genopred.folds.kmeans import hartigan_wong
 from genopred.genotypes.packed import Genotypes
 from genopred.metafounders import choice
-from genopred.metafounders.choice import Candidate, rate_of_inbreeding
-from genopred.metafounders.gamma import Estimate, Evidence, centred_at_half, collect_evidence
+from genopred.metafounders.choice import Candidate, Rate, rate_of_inbreeding
+from genopred.metafounders.evidence import Evidence, Regression
+from genopred.metafounders.founders import Founders
+from genopred.metafounders.gamma import Estimate
 from genopred.metafounders.relationship import (
     NO_METAFOUNDER,
     Metafounders,
@@ -23,8 +25,6 @@ from genopred.metafounders.relationship import (
 from genopred.pedigree.pedigree import Pedigree
 
 log = logging.getLogger(__name__)
-
-_SAME_POINT = 1e-9  # squared distance, relative to the largest squared length
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Population:
         self._kept = pedigree.ancestors(genotyped)
         self._ancestry = pedigree.take(self._kept)
         self._genotyped = np.searchsorted(self._kept, genotyped)
+        self._regression = Regression(self._ancestry, self._genotyped, genotypes)
         # In the order of their IDs, so that the order of the rows does not steer the clustering.
         seen = np.flatnonzero(lacks_parent(self._ancestry))
         self._seen = seen[np.argsort(self._ancestry.ids[seen])]
@@ -57,32 +58,34 @@ class Population:
         return len(self._seen)
 
     @cached_property
-    def genomic_delta_f(self) -> float:
-        n_snps = self._genotypes.n_snps
-        diagonal = centred_at_half(self._genotypes).squared().times(np.full(n_snps, 2 / n_snps))
-        return rate_of_inbreeding(diagonal - 1, self._years)
+    def genomic_rate(self) -> Rate:
+        return rate_of_inbreeding(self._regression.genomic_inbreeding(), self._years)
 
     def _on_ancestry(self, of_seen: Ints) -> Ints:
         assignment = np.full(len(self._ancestry), NO_METAFOUNDER)
         assignment[self._seen] = of_seen
         return assignment
 
-    def _evidence(self, of_seen: Ints, count: int, advance: Advance = no_progress) -> Evidence:
-        shares = parent_shares(self._ancestry, self._on_ancestry(of_seen), count)
-        return collect_evidence(self._ancestry, self._genotyped, self._genotypes, shares, advance)
+    def _shares(self, of_seen: Ints, count: int) -> sparse.csr_array:
+        return parent_shares(self._ancestry, self._on_ancestry(of_seen), count)
+
+    def _estimate(self, of_seen: Ints, count: int, founders: Evidence | None = None) -> Estimate:
+        if founders:
+            return Estimate(founders, of_seen)
+        return Estimate(self._regression.evidence(self._shares(of_seen, count)), np.arange(count))
 
     def _delta_f(self, gamma: Floats, of_seen: Ints) -> float:
         names = labels(range(len(gamma)))
         related = Metafounders(self._ancestry, names, gamma, self._on_ancestry(of_seen))
-        return rate_of_inbreeding(related.inbreeding[self._genotyped], self._years)
+        return rate_of_inbreeding(related.inbreeding[self._genotyped], self._years).value
 
     def _judge(self, estimate: Estimate, of_seen: Ints, within_ss: float = np.nan) -> Candidate:
         delta_f = self._delta_f(estimate.gamma, of_seen)
-        candidate = Candidate.of(estimate, delta_f, self.genomic_delta_f, within_ss)
+        candidate = Candidate.of(estimate, delta_f, self.genomic_rate.value, within_ss)
         log.info(
             f"{candidate.n:,} metafounders: rate of inbreeding {delta_f:.5f} against "
-            f"{self.genomic_delta_f:.5f} in G; {candidate.statistics['diagonal_out']:,} diagonal "
-            "elements out of range"
+            f"{self.genomic_rate.value:.5f} in G; {candidate.statistics['diagonal_out']:,} "
+            "diagonal elements out of range"
         )
         return candidate
 
@@ -117,50 +120,51 @@ class Population:
             log.warning(
                 f"groups without a genotyped descendant get the overall frequencies: {some(unseen)}"
             )
-        estimate = Estimate(self._evidence(of_seen, len(names)), np.arange(len(names)))
+        estimate = self._estimate(of_seen, len(names))
         candidate = self._judge(estimate, of_seen)
         return self._finish(estimate, names, assignment, [candidate], candidate)
 
-    def impute_founders(self, advance: Advance = no_progress) -> Evidence:
-        return self._evidence(np.arange(self.n_seen), self.n_seen, advance)
+    def impute_founders(self, advance: Advance = no_progress) -> Founders:
+        """`advance` counts up to `n_seen`."""
+        shares = self._shares(np.arange(self.n_seen), self.n_seen)
+        return Founders.imputed(self._regression, shares, self._genotypes, advance)
 
-    def from_clusters(
-        self, founders: Evidence, numbers: Sequence[int] | None, starts: int, seed: int
-    ) -> Discovery:
-        """The best of `numbers` of metafounders; without them, of those that a search tries."""
-        largest = _distinct_points(founders.gram)
-        if too_many := [number for number in numbers or () if number > largest]:
+    def _possible(self, numbers: Sequence[int], largest: int) -> list[int]:
+        possible = sorted({number for number in numbers if number <= largest})
+        if too_many := [number for number in numbers if number > largest]:
             problem = (
                 f"--n {some(too_many)}: the genotypes tell only {largest:,} founders apart "
                 f"({self.n_seen:,} have genotyped descendants)"
             )
-            if not (numbers := [number for number in numbers or () if number <= largest]):
+            if not possible:
                 raise InputError(f"{problem}; ask for at most that many")
             log.warning(f"{problem}; the scan leaves out larger numbers")
+        return possible
+
+    def from_clusters(
+        self, founders: Founders, numbers: Sequence[int] | None, starts: int, seed: int
+    ) -> Discovery:
+        """The best of `numbers` of metafounders; without them, of those that a search tries."""
+        clusters: dict[int, Ints] = {}
+
+        @lru_cache(maxsize=1)
+        def estimate_for(number: int) -> Estimate:
+            return self._estimate(clusters[number], number, founders.evidence)
 
         def evaluate(number: int) -> Candidate:
-            rng = np.random.default_rng([seed, number])
-            clusters, within_ss = hartigan_wong(founders.gram, number, starts, rng)
-            membership = number_by_appearance(clusters)[0]
-            return self._judge(Estimate(founders, membership), membership, within_ss)
+            clusters[number], within_ss = founders.cluster(number, starts, seed)
+            return self._judge(estimate_for(number), clusters[number], within_ss)
 
         if numbers is None:
-            candidates = choice.search(evaluate, largest)
+            candidates, chosen = choice.search(evaluate, founders.n_distinct, self.genomic_rate.se)
         else:
-            candidates = [evaluate(number) for number in sorted(set(numbers))]
-        chosen = choice.choose(candidates)
-        estimate = Estimate(founders, chosen.membership)
+            candidates = list(map(evaluate, self._possible(numbers, founders.n_distinct)))
+            chosen = choice.choose(candidates)
+        estimate = estimate_for(chosen.n)
         assignment = np.where(lacks_parent(self._pedigree), estimate.most_central(), NO_METAFOUNDER)
-        assignment[self._kept[self._seen]] = chosen.membership
+        assignment[self._kept[self._seen]] = clusters[chosen.n]
         return self._finish(estimate, numbered_names(chosen.n), assignment, candidates, chosen)
 
 
 def numbered_names(count: int) -> Labels:
     return labels(f"MF{number}" for number in range(1, count + 1))
-
-
-def _distinct_points(gram: Floats) -> int:
-    """Mates that are seen only through the same offspring are imputed alike."""
-    lengths = gram.diagonal()
-    same = lengths[:, None] + lengths - 2 * gram <= _SAME_POINT * lengths.max()
-    return int((same.argmax(axis=1) == np.arange(len(gram))).sum())

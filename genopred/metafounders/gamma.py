@@ -1,9 +1,4 @@
-"""Γ from genotypes, by generalised least squares (Garcia-Baccino et al. 2017).
-
-With Q the genotyped animals' shares from each source and M their allele counts less one, all that
-is needed is Q′A22⁻¹Q and Q′A22⁻¹M. Both add up when sources are merged. If each founder is a source
-of its own, Q′A22⁻¹M is also the founders' imputed gene content, A12·A22⁻¹·M.
-"""
+"""Γ from genotypes, by generalised least squares (Garcia-Baccino et al. 2017)."""
 
 import logging
 from dataclasses import dataclass
@@ -12,18 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from genopred import parallel
-from genopred.arrays import Advance, Floats, Ints, no_progress
+from genopred.arrays import Floats, Ints
 from genopred.errors import InputError
-from genopred.genotypes.coded import CodedGenotypes
-from genopred.genotypes.fixed_point import FixedPointGenotypes
-from genopred.genotypes.packed import Genotypes
 from genopred.linalg.dense import symmetric_product
-from genopred.machine import require_memory
-from genopred.pedigree.conditional import Conditional
-from genopred.pedigree.inverse import a_inverse
-from genopred.pedigree.pedigree import Pedigree
-from genopred.pedigree.relationship import to_ancestors, to_descendants
+from genopred.metafounders.evidence import Evidence
 
 log = logging.getLogger(__name__)
 
@@ -32,50 +19,6 @@ FREQUENCY_MARGIN = 0.001
 
 _DEPENDENT = 1e-9  # an eigenvalue of Q′A22⁻¹Q, relative to the largest
 _ROUNDING = 1e-3  # how far below zero the rounding of a printed Γ may take an eigenvalue
-_SOURCES_AT_ONCE = 32
-
-
-def centred_at_half(genotypes: Genotypes) -> CodedGenotypes:
-    return CodedGenotypes.centred(genotypes, np.full(genotypes.n_snps, 0.5))
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the genotypes say about some sources of genes."""
-
-    information: Floats  # Q′A22⁻¹Q
-    contents: Floats  # Q′A22⁻¹M, sources by SNPs
-
-    @cached_property
-    def gram(self) -> Floats:
-        return symmetric_product(self.contents)
-
-
-def collect_evidence(
-    pedigree: Pedigree,
-    genotyped: Ints,
-    genotypes: Genotypes,
-    shares: sparse.csr_array,
-    advance: Advance = no_progress,
-) -> Evidence:
-    """`shares` is E, animals by sources. `advance` counts sources."""
-    count = shares.shape[1]
-    require_memory(
-        8 * count * (genotypes.n_snps + 6 * count),
-        f"imputing {count:,} founders or groups at {genotypes.n_snps:,} SNPs",
-        "ask for more, use fewer SNPs or a --depth, or give groups with --assignment",
-    )
-    conditional = Conditional(a_inverse(pedigree), genotyped)
-    counts, by_source = FixedPointGenotypes(centred_at_half(genotypes)), shares.tocsc()
-    information, contents = np.empty((count, count)), np.empty((count, genotypes.n_snps))
-    for part in parallel.blocks(count, _SOURCES_AT_ONCE):
-        fractions = to_descendants(pedigree, by_source[:, part].toarray())
-        weights = np.zeros(fractions.shape)
-        weights[genotyped] = conditional.solve(fractions[genotyped])
-        information[:, part] = shares.T @ to_ancestors(pedigree, weights)
-        contents[part] = counts.to_snps(np.ascontiguousarray(weights[genotyped].T))
-        advance(part.stop - part.start)
-    return Evidence((information + information.T) / 2, contents)
 
 
 @dataclass(frozen=True)
