@@ -1,5 +1,7 @@
 """Products with the matrix that marks the missing calls. It takes two bytes for each of them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from genopred import parallel
@@ -62,7 +64,7 @@ class MissingCalls:
             parts.append(sums.T)
         return np.vstack(parts)[: len(by_animal)]
 
-    def _multiply(self, shares: list[tuple[Ints, Floats, Floats]], *, to_animals: bool) -> None:
+    def _multiply(self, shares: Sequence[tuple[Ints, Floats, Floats]], *, to_animals: bool) -> None:
         parallel.side_by_side(
             lambda share: kernels.multiply(self._places, *share, to_animals), shares
         )
