@@ -115,9 +115,12 @@ def invert_triangle(floating[:, :] lower):
             lapack.dtrtri(b'U', b'N', &n, <double *> a.data, &a.lead, &status)
 
 
-def square_triangle(double[:, :] lower):
+def square_triangle(floating[:, :] lower):
     """lower = the lower triangle of lower′ · lower"""
     cdef int n = lower.shape[0], status = 0
     cdef Layout a = by_rows(lower)
     with nogil:
-        lapack.dlauum(b'U', &n, <double *> a.data, &a.lead, &status)
+        if floating is float:
+            lapack.slauum(b'U', &n, <float *> a.data, &a.lead, &status)
+        else:
+            lapack.dlauum(b'U', &n, <double *> a.data, &a.lead, &status)

@@ -4,6 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from genopred.linalg import dense
+from genopred.linalg.inverse import DenseInverse
+from genopred.linalg.schur import Elimination
 from genopred.linalg.sparse import Analysis, factorize
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -20,8 +22,10 @@ def test_dense_algebra_matches_numpy_across_tiles(rng, monkeypatch, size):
     lower = dense.cholesky(matrix.copy())
     assert_allclose(np.tril(lower), np.linalg.cholesky(matrix), atol=1e-10)
     assert (np.triu(lower, 1) == np.triu(matrix, 1)).all()
-    for right in (factor[:, 0], factor[:, :3]):
-        assert_allclose(dense.solve(lower, right), np.linalg.solve(matrix, right), atol=1e-10)
+    right = factor[:, :3]
+    assert_allclose(
+        DenseInverse(matrix.copy()).solve(right), np.linalg.solve(matrix, right), atol=1e-10
+    )
 
     inverse = matrix.copy()
     assert dense.invert(inverse) == pytest.approx(np.linalg.slogdet(matrix)[1])
@@ -69,5 +73,15 @@ def test_sparse_factor_matches_dense_algebra(rng, size, links, block, held):
     assert_allclose(lower @ lower.T, full[np.ix_(factor.order, factor.order)], atol=1e-10)
     rows, columns = matrix.nonzero()
     selected = factor.selected_inverse()
-    assert_allclose(selected.entries(rows, columns), inverse[rows, columns], atol=1e-10)
+    assert_allclose(
+        selected.values[analysis.positions(rows, columns)], inverse[rows, columns], atol=1e-10
+    )
     assert_allclose(selected.diagonal(), inverse.diagonal(), atol=1e-10)
+    assert_allclose(factor.solve(right), inverse @ right, atol=1e-10)
+
+    partial, others = Elimination(matrix, last), np.delete(np.arange(len(full)), last)
+    among, corner = np.ix_(others, others), np.ix_(last, last)
+    assert partial.log_determinant == pytest.approx(np.linalg.slogdet(full[among])[1])
+    complement = np.tril(partial.complement())
+    assert_allclose(complement, np.tril(np.linalg.inv(inverse[corner])), atol=1e-10)
+    assert_allclose(partial.diagonal(inverse[corner]), inverse.diagonal(), atol=1e-10)

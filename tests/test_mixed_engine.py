@@ -1,5 +1,7 @@
 """Random small models of every kind, through both exact solvers, against dense algebra."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import centred, random_dosages
@@ -13,9 +15,12 @@ from textbook import (
     tabular_a,
 )
 
+from genopred.arrays import labels
+from genopred.errors import InputError
 from genopred.fitting import tasks
 from genopred.genomic.blend import Blend
-from genopred.mixed import equations, record_space
+from genopred.mixed import exact
+from genopred.mixed.canonical import Canonical, common_model
 from genopred.mixed.effects import Effects, ParentGroups, build_model
 from genopred.mixed.equations import Equations
 from genopred.mixed.fit import fit
@@ -23,6 +28,7 @@ from genopred.mixed.record_space import RecordSpace
 from genopred.mixed.relationship import MatrixRelationship, PedigreeRelationship
 from genopred.mixed.single_step import SingleStep
 from genopred.mixed.variances import Parameters, Units
+from genopred.model.records import Factor, Records
 from genopred.pedigree.pedigree import Pedigree
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -117,6 +123,8 @@ def test_reml_meets_the_conditions_of_a_constrained_optimum(rng, kind, matrix):
     variates = np.array([slope @ py for slope in slopes]).T
     errors = np.sqrt(np.diag(2 * np.linalg.inv(variates.T @ p @ variates)))
     assert_allclose([row.se for row in result.components()[: len(errors)]], errors, rtol=1e-4)
+    pev = textbook.solve(result.variances, model.relationship.base)[3]
+    assert_allclose(result.solution.pev, pev, atol=1e-5)  # now from the inverse that REML left
 
 
 def large_simple_model(rng, heritable):
@@ -173,11 +181,93 @@ def test_standard_errors_of_ratios_follow_the_delta_method(rng):
 def test_a_pilot_leads_to_the_same_optimum(rng, monkeypatch, caplog, worth_probing):
     model, _ = random_case(rng, "repeatability", "H")
     expected = fit(Equations(model))
-    for module in (equations, record_space):
-        monkeypatch.setattr(module, "COSTLY_SIZE", 1)
+    monkeypatch.setattr(exact, "COSTLY_SIZE", 1)
     monkeypatch.setattr(tasks, "_WORTH_PROBING", worth_probing)
     caplog.set_level("DEBUG", "genopred")
     found = fit(tasks.choose_solver(model, tasks.Settings(solver="direct")))
     assert "pilot" in caplog.text
     assert found.convergence.deviances[0] < expected.convergence.deviances[0]
     assert found.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-4)
+
+
+@pytest.mark.parametrize("solver", [Equations, RecordSpace])
+@pytest.mark.parametrize("kind", ["repeatability", "three traits"])
+def test_single_precision_leaves_one_exact_iteration(rng, monkeypatch, kind, solver):
+    model, _ = random_case(rng, kind, "H")
+    expected = fit(solver(model))
+    monkeypatch.setattr(exact, "COSTLY_SIZE", 1)
+    found = fit(solver(model))
+    assert found.convergence.deviances[0] + 2 * expected.log_likelihood < 0.02
+    assert found.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-4)
+
+
+def traits_with_one_model(rng, matrix, count=110):
+    pedigree = random_pedigree(rng, 60, 3)
+    relationship, k = relationship_and_matrix(rng, matrix, pedigree)
+    relationship.base = pedigree.is_founder / pedigree.is_founder.sum()
+    records = random_records(rng, pedigree, k, count, 3)
+    complete = np.where(np.isnan(records.values), rng.normal(50, 1, (count, 3)), records.values)
+    records = replace(
+        records,
+        values=complete * [1, 1e3, 1e-2],
+        weights=np.repeat(records.weights[:, :1], 3, axis=1),
+        covariates=[replace(records.covariates[0], traits=None)],
+    )
+    return records, relationship, Effects(groups=ParentGroups.of(pedigree))
+
+
+@pytest.mark.parametrize(("matrix", "solver"), [("A", Equations), ("H", RecordSpace)])
+def test_canonical_traits_give_the_joint_fit(rng, matrix, solver):
+    model = build_model(*traits_with_one_model(rng, matrix))
+    found, expected = fit(Canonical(model, solver)), fit(RecordSpace(model))
+    assert found.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-6)
+    assert_allclose(found.variances, expected.variances, rtol=1e-3)
+    found = fit(Canonical(model, solver), expected.variances)
+    for name in ("fixed", "fixed_se", "ebv", "pev", "reliability"):
+        assert_allclose(getattr(found.solution, name), getattr(expected.solution, name), rtol=1e-5)
+
+
+def test_traits_that_differ_in_anything_have_no_common_model(rng):
+    records, relationship, effects = traits_with_one_model(rng, "A")
+    gap, weights = records.values.copy(), records.weights.copy()
+    gap[5, 1], weights[5, 2] = np.nan, 7
+    on_one = [replace(records.covariates[0], traits=frozenset(["t1"]))]
+    for change in ({"values": gap}, {"weights": weights}, {"covariates": on_one}):
+        assert common_model(build_model(replace(records, **change), relationship, effects)) is None
+    assert common_model(build_model(records, relationship, Effects(permanent=True))) is None
+
+
+def test_the_spectral_start_of_several_traits_is_close(rng, monkeypatch):
+    monkeypatch.setattr(exact, "COSTLY_SIZE", 1)
+    z, _ = centred(random_dosages(rng, 400, 500))
+    g = z @ z.T / 200
+    mixing = np.array([[1, 30], [0, 40]])
+    values = (z @ rng.normal(0, 200**-0.5, (500, 2))) @ mixing + rng.normal(0, [1, 50], (400, 2))
+    records = Records(labels(range(400)), np.arange(400), ["a", "b"], values, np.ones((400, 2)))
+    solver = Canonical(build_model(records, MatrixRelationship(400, lambda: g)), RecordSpace)
+    start = solver.single.spectral_covariances(values)
+    assert fit(solver).log_likelihood - fit(solver, start).log_likelihood < 0.5
+
+
+def half_sibs(values, random=()):
+    """Ten families of four."""
+    pedigree = Pedigree.from_parents([-1] * 10 + [*np.repeat(range(10), 4)], [-1] * 50)
+    records = Records(
+        pedigree.ids, np.arange(10, 50), ["y"], values[:, None], np.ones((40, 1)), [], [], random
+    )
+    return build_model(records, PedigreeRelationship(pedigree))
+
+
+@pytest.mark.parametrize("solver", [Equations, RecordSpace])
+def test_families_with_equal_means_reach_the_boundary(solver):
+    values = np.tile([1.0, 2, 4, 7], 10)
+    result = fit(solver(half_sibs(values)))
+    assert result.convergence.boundary == ["genetic"]
+    assert result.variances[1].item() == pytest.approx(values.var(ddof=1), rel=1e-4)
+    assert np.isnan(result.components()[0].se)
+
+
+def test_a_design_that_confounds_variances_is_refused_whatever_the_values(rng):
+    by_sire = Factor("litter", np.repeat(range(10), 4), labels(range(10)))
+    with pytest.raises(InputError, match="the genetic, litter and residual variances of y;"):
+        fit(Equations(half_sibs(rng.normal(size=40), [by_sire])))

@@ -100,11 +100,12 @@ def _direct_cost(model: Model, request: Request) -> Cost:
     return Cost((route.flops + forming) / _FLOPS, route.memory + _held(model))
 
 
-def _with_fill(cost: Cost, solver: Equations, request: Request) -> Cost:
+def _with_fill(cost: Cost, solver: Equations, copies: int, request: Request) -> Cost:
     inverts = request.reml or request.reliability != "none"
     passes = (3 if inverts else 1) * (_REML_STEPS if request.reml else 1)
-    seconds = passes * (solver.analysis.flops / _FLOPS + 2e-6 * solver.analysis.size)
-    memory = _held(solver.model) + 8.0 * (1 + inverts) * solver.analysis.n_values
+    seconds = copies * passes * (solver.analysis.flops / _FLOPS + 2e-6 * solver.analysis.size)
+    stored = (1 + inverts) * solver.analysis.n_values - inverts * solver.analysis.tail_size**2
+    memory = _held(solver.model) + 8.0 * copies * stored
     return Cost(max(cost.seconds, seconds), max(cost.memory, memory + 600 * solver.analysis.size))
 
 
@@ -134,8 +135,8 @@ def _direct(model: Model, request: Request, iterative: Cost | None) -> Solver | 
         return None
     _announce(route.name, cost, remedy)
     solver = route.solver(model)
-    if isinstance(solver, Equations):
-        filled = _with_fill(cost, solver, request)
+    if isinstance(part := solver.parts[0], Equations):
+        filled = _with_fill(cost, part, len(solver.parts), request)
         if loses(filled):
             return None
         if filled != cost:

@@ -14,16 +14,16 @@ from genopred.fitting.routes import Request, choose_route
 from genopred.iterative.kinship import is_matrix_free, kinship_of
 from genopred.iterative.solver import Iterations, IterativeSolver
 from genopred.mixed.deletion import FoldSolver, SharedInverse
-from genopred.mixed.direct import direct_route
+from genopred.mixed.direct import direct_route, direct_solver
 from genopred.mixed.effects import Effects, build_model
-from genopred.mixed.equations import Equations
+from genopred.mixed.exact import ExactSolver
 from genopred.mixed.fit import NOBODY, Fit, fit
 from genopred.mixed.model import Model, Variances
 from genopred.mixed.record_space import RecordSpace
 from genopred.mixed.relationship import Relationship
 from genopred.mixed.reml import MAX_ITERATIONS
 from genopred.mixed.single_step import SingleStep
-from genopred.mixed.solver import COSTLY_TOLERANCE, Solver
+from genopred.mixed.solver import Solver
 from genopred.mixed.variances import Key, given_variances
 from genopred.model.records import Records
 from genopred.model.tasks import Task
@@ -35,7 +35,7 @@ Reliability = Literal["auto", "exact", "approximate", "none"]
 
 # Up to these sizes, BLAS has little to share out and whole fits run side by side.
 _SMALL_DENSE, _SMALL_SPARSE = 2000, 200_000
-_WORTH_PROBING = 5e12  # operations of the exact route
+_WORTH_PROBING = 2.5e13  # operations of the exact route
 _PILOT_PROBES = 16
 
 
@@ -58,10 +58,11 @@ class Settings:
         return given_variances(model, self.variances, self.variances_source)
 
 
-def _pilot(solver: Solver, iterations: Iterations) -> Callable[[], Solver] | None:
+def _pilot(solver: ExactSolver, iterations: Iterations) -> Callable[[], Solver] | None:
     """Stochastic REML where each exact iteration is slow; else the pedigree alone, for H."""
     model, relationship = solver.model, solver.model.relationship
-    if (isinstance(solver, RecordSpace) and model.is_simple) or solver.tolerance < COSTLY_TOLERANCE:
+    part = solver.parts[0]
+    if (isinstance(part, RecordSpace) and part.model.is_simple) or not solver.is_costly:
         return None
     if is_matrix_free(relationship) and direct_route(model).flops > _WORTH_PROBING:
         return lambda: IterativeSolver(
@@ -69,7 +70,7 @@ def _pilot(solver: Solver, iterations: Iterations) -> Callable[[], Solver] | Non
         )
     if isinstance(relationship, SingleStep):
         genetic = replace(model.genetic, relationship=relationship.pedigree)
-        return lambda: Equations(replace(model, terms=[genetic, *model.terms[1:]]))
+        return lambda: direct_solver(replace(model, terms=[genetic, *model.terms[1:]]))
     return None
 
 
@@ -78,7 +79,7 @@ def choose_solver(model: Model, settings: Settings) -> Solver:
     request = Request(settings.solver, settings.reliability, reml, settings.compares_likelihoods)
     iterations = replace(settings.iterations, seed=settings.seed, reliability=settings.reliability)
     solver = choose_route(model, request, iterations)
-    if reml and isinstance(solver, Equations | RecordSpace):
+    if reml and isinstance(solver, ExactSolver):
         solver.pilot = _pilot(solver, iterations)
     return solver
 

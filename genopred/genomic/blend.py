@@ -14,7 +14,7 @@ from genopred.pedigree.relationship import Submatrix
 
 Tune = Literal["means", "none"]
 
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -70,15 +70,13 @@ class Blend:
     def on_a22(self) -> float:
         return self.factor * (1 - self.weight)
 
-    def apply(self, g: Floats, a22: Floats | Submatrix) -> Floats:
-        """Overwrite `g` with the blend. An array `a22` has the shape of `g`."""
-        if self == Blend():
-            return g
-        for rows in parallel.blocks(len(g), _ROWS_AT_ONCE):
+    def apply(self, g: Floats, a22: Floats | None) -> Floats:
+        """Overwrite `g` with the blend. `a22` has its shape, and may be None without a share."""
+
+        def blend(rows: slice) -> None:
             g[rows] *= self.on_g
-            g[rows] += self.shift
-            if self.on_a22:
-                g[rows] += self.on_a22 * (
-                    a22.rows(rows) if isinstance(a22, Submatrix) else a22[rows]
-                )
+            g[rows] += self.shift if a22 is None else self.shift + self.on_a22 * a22[rows]
+
+        if self != Blend():
+            parallel.side_by_side(blend, parallel.blocks(len(g), _ROWS_AT_ONCE))
         return g

@@ -13,6 +13,7 @@ from genopred.kernels import blas
 
 TILE = 256
 _SQUARE_TILE = 2048
+_ROWS_IN_CACHE = 8
 
 
 class NotPositiveDefinite(np.linalg.LinAlgError):
@@ -42,6 +43,18 @@ def add_square(out: Floats, factor: Floats, scale: float = 1.0) -> None:
     add_square(out[top, top], factor[top], scale)
     add_product(out[bottom, top], factor[bottom], factor[top].T, scale)
     add_square(out[bottom, bottom], factor[bottom], scale)
+
+
+def add_multiple(out: Floats, other: Floats, scale: float, *, lower: bool = True) -> None:
+    """out += scale · other. With `lower`, a few elements above the diagonal are changed too."""
+
+    def add(share: slice) -> None:
+        for start in range(share.start, share.stop, _ROWS_IN_CACHE):
+            stop = min(start + _ROWS_IN_CACHE, share.stop)
+            where = slice(start, stop), slice(stop if lower else None)
+            out[where] += scale * other[where]
+
+    parallel.side_by_side(add, parallel.blocks(len(out), TILE))
 
 
 def mirror(matrix: Floats) -> Floats:
@@ -115,13 +128,7 @@ def cholesky(matrix: Floats, tolerance: float = 0.0) -> Floats:
 
 def log_determinant(lower: Floats) -> float:
     """Of L·L′."""
-    return 2 * float(np.log(lower.diagonal()).sum())
-
-
-def solve(lower: Floats, right: Floats) -> Floats:
-    """(L·L′)⁻¹·right, as a new array."""
-    half = solve_triangle(lower, np.array(right, dtype=lower.dtype, order="C"))
-    return solve_triangle(lower, half, transpose=True)
+    return 2 * float(np.log(lower.diagonal(), dtype=float).sum())
 
 
 def invert_triangle(lower: Floats) -> Floats:
@@ -149,21 +156,18 @@ def square_triangle(lower: Floats) -> Floats:
     return lower
 
 
-def invert_factor(lower: Floats) -> Floats:
-    """Overwrite L with (L·L′)⁻¹, both triangles."""
-    return mirror(square_triangle(invert_triangle(lower)))
-
-
 def invert(matrix: Floats, tolerance: float = 0.0) -> float:
     """Overwrite a positive definite matrix with its inverse; return its log-determinant."""
     logarithm = log_determinant(cholesky(matrix, tolerance))
-    invert_factor(matrix)
+    mirror(square_triangle(invert_triangle(matrix)))
     return logarithm
 
 
 def symmetric_times(matrix: Floats, vectors: Floats) -> Floats:
     """matrix · vectors, as a new array, where the matrix holds both triangles."""
     out = np.zeros(vectors.shape, matrix.dtype)
+    if not out.size:
+        return out
     columns = np.ascontiguousarray(vectors, matrix.dtype).reshape(len(vectors), -1)
     if columns.shape[1] == 1:  # the general product would first copy the matrix into panels
         return (matrix @ columns[:, 0]).reshape(vectors.shape)

@@ -1,10 +1,15 @@
 """The inverse of a dense positive definite matrix, worked out only as far as it is needed."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from genopred import parallel
 from genopred.arrays import Floats, Ints
 from genopred.linalg import dense
+
+_ROWS_IN_CACHE = 16
+_ROWS_FOR_A_THREAD = 512
 
 
 class DenseInverse:
@@ -13,32 +18,54 @@ class DenseInverse:
     def __init__(self, matrix: Floats) -> None:
         self._values = dense.cholesky(matrix)
         self.log_determinant = dense.log_determinant(matrix)
-        self._diagonal: Floats | None = None
-        self._is_whole = False
+        self.is_inverted = self._is_whole = False
 
-    @property
-    def has_diagonal(self) -> bool:
-        return self._diagonal is not None
-
-    def diagonal(self) -> Floats:
-        if self._diagonal is None:
-            lower = dense.invert_triangle(self._values)
-            self._diagonal = np.zeros(len(lower))
-            for rows in parallel.blocks(len(lower), dense.TILE):
-                left = lower[rows, : rows.start]
-                self._diagonal[: rows.start] += np.einsum("ij,ij->j", left, left)
-                self._diagonal[rows] += (np.tril(lower[rows, rows]) ** 2).sum(axis=0)
-        return self._diagonal
+    def _inverse_factor(self) -> Floats:
+        if not self.is_inverted:
+            dense.invert_triangle(self._values)
+            self.is_inverted = True
+        return self._values
 
     def matrix(self) -> Floats:
         if not self._is_whole:
-            self.diagonal()
-            dense.mirror(dense.square_triangle(self._values))
+            dense.mirror(dense.square_triangle(self._inverse_factor()))
             self._is_whole = True
         return self._values
 
+    def diagonal(self) -> Floats:
+        values = self._inverse_factor()
+        if self._is_whole:
+            return values.diagonal().astype(float)
+        diagonal = np.zeros(len(values))
+        for rows in parallel.blocks(len(values), dense.TILE):
+            left = values[rows, : rows.start]
+            diagonal[: rows.start] += np.einsum("ij,ij->j", left, left)
+            diagonal[rows] += (np.tril(values[rows, rows]) ** 2).sum(axis=0)
+        return diagonal
+
+    def diagonal_through(self, times: Callable[[Floats], Floats]) -> Floats:
+        """That of B·inverse·B′, where `times` multiplies columns by a sparse B."""
+        values = self._inverse_factor()
+
+        def of_rows(start: int) -> Floats:
+            columns = values[start : start + _ROWS_IN_CACHE].T.astype(float, order="C")
+            if self._is_whole:
+                units = np.eye(len(values), columns.shape[1], -start)
+                left, right = times(columns), times(units)
+            else:
+                corner = columns[start : start + _ROWS_IN_CACHE]
+                corner[:], columns[start + _ROWS_IN_CACHE :] = np.triu(corner), 0
+                left = right = times(columns)
+            return np.einsum("ij,ij->i", left, right)
+
+        def of_share(rows: slice) -> Floats:
+            return np.sum([of_rows(i) for i in range(rows.start, rows.stop, _ROWS_IN_CACHE)], 0)
+
+        shares = parallel.blocks(len(values), _ROWS_FOR_A_THREAD)
+        return np.sum(parallel.side_by_side(of_share, shares), axis=0)
+
     def _half(self, right: Floats, transpose: bool = False) -> Floats:
-        apply = dense.multiply_triangle if self.has_diagonal else dense.solve_triangle
+        apply = dense.multiply_triangle if self.is_inverted else dense.solve_triangle
         return apply(self._values, right, transpose=transpose)
 
     def solve(self, right: Floats) -> Floats:

@@ -12,8 +12,8 @@ from scipy import sparse
 from genopred import parallel
 from genopred.arrays import Floats, Ints
 from genopred.kernels import frontal, ordering
-from genopred.linalg import dense
 from genopred.linalg.dense import NotPositiveDefinite
+from genopred.linalg.inverse import DenseInverse
 from genopred.machine import require_memory
 
 _COLUMNS_PER_SWEEP = 32
@@ -96,37 +96,46 @@ class Analysis:
         """Storage for a factor, holding the sum of the elements at each position."""
         return np.bincount(positions, elements, self.n_values).astype(np.float64, copy=False)
 
-    def factor(self, matrix: sparse.sparray) -> "Factor":
-        """Of a symmetric matrix within the pattern. Its lower triangle is read."""
+    def laid_out(self, matrix: sparse.sparray) -> Floats:
+        """The same, holding the lower triangle of a matrix within the pattern."""
         lower = sparse.tril(matrix, format="coo")
-        positions = self.positions(lower.row, lower.col)
-        return Factor(self, self.scatter(positions, lower.data))
+        return self.scatter(self.positions(lower.row, lower.col), lower.data)
+
+    def factor_fronts(self, values: Floats) -> None:
+        """Factor in place as far as the tail, which is left holding its Schur complement."""
+        if (failed := self.fronts.factor(values)) >= 0:
+            raise NotPositiveDefinite(int(self.order[failed]))
+
+    def factor(self, matrix: sparse.sparray) -> "Factor":
+        return Factor(self, self.laid_out(matrix))
 
 
 class Factor:
-    """L, with L·L′ = matrix[order][:, order]. Takes over `values`, laid out by `positions`."""
+    """L, with L·L′ = matrix[order][:, order]. Takes over `values`, laid out by `positions`.
 
-    def __init__(self, analysis: Analysis, values: Floats) -> None:
-        self.analysis, self.values, self.order = analysis, values, analysis.order
-        if (failed := analysis.fronts.factor(values)) >= 0:
-            raise NotPositiveDefinite(int(self.order[failed]))
+    `dtype` is the precision in which the tail is worked.
+    """
+
+    def __init__(self, analysis: Analysis, values: Floats, dtype: type = np.float64) -> None:
+        self.analysis, self.order, self._dtype = analysis, analysis.order, dtype
+        self._storage = self._panels = values
+        analysis.factor_fronts(values)
         try:
-            dense.cholesky(analysis.tail(values))
+            self._tail = DenseInverse(analysis.tail(values).astype(dtype, copy=False))
         except NotPositiveDefinite as error:
             raise NotPositiveDefinite(int(self.order[error.index - analysis.tail_size])) from None
-        self.log_determinant = 2 * float(np.log(values[analysis.diagonal_positions]).sum())
+        pivots = analysis.diagonal_positions[self.order[: analysis.size - analysis.tail_size]]
+        self.log_determinant = 2 * float(np.log(values[pivots]).sum()) + self._tail.log_determinant
 
     def solve(self, right: Floats) -> Floats:
         """matrix⁻¹·right, for a vector or for several as columns."""
-        analysis = self.analysis
-        tail = analysis.tail(self.values)
+        fronts, tail = self.analysis.fronts, slice(len(right) - self.analysis.tail_size, None)
 
         def sweep(block: Floats) -> Floats:
             work = np.ascontiguousarray(block[self.order], dtype=np.float64)
-            analysis.fronts.sweep(self.values, work, False)
-            for back in (False, True):
-                dense.solve_triangle(tail, work[len(work) - len(tail) :], transpose=back)
-            analysis.fronts.sweep(self.values, work, True)
+            fronts.sweep(self._panels, work, False)
+            work[tail] = self._tail.solve(work[tail])
+            fronts.sweep(self._panels, work, True)
             return work
 
         columns = right[:, None] if right.ndim == 1 else right
@@ -140,16 +149,23 @@ class Factor:
         return out.reshape(right.shape)
 
     def selected_inverse(self, *, overwrite: bool = False) -> "SelectedInverse":
-        """The inverse within the factor's pattern. `overwrite` saves memory and spoils this."""
-        values = self.values if overwrite else self.values.copy()
-        dense.square_triangle(dense.invert_triangle(self.analysis.tail(values)))
+        """The inverse within the factor's pattern, once only, in the factor's storage.
+
+        For `solve`, the tail's inverse serves as well as its factor, and the rest is copied;
+        `overwrite` saves that copy and spoils `solve`.
+        """
+        values, inverse = self._storage, self._tail.matrix()
+        if not overwrite:
+            self._panels = values[: len(values) - inverse.size + 1].copy()
+        if self._dtype is not np.float64:
+            self.analysis.tail(values)[:] = inverse
         self.analysis.fronts.invert(values)
         return SelectedInverse(self.analysis, values)
 
     def lower(self) -> sparse.csc_array:
-        """L itself, with the diagonal first in each column."""
+        """L itself, with the diagonal first in each column; not after `selected_inverse`."""
         starts = _starts(self.analysis.column_counts())
-        rows, values = self.analysis.fronts.columns(self.values, starts)
+        rows, values = self.analysis.fronts.columns(self._storage, starts)
         lower = sparse.csc_array((values, rows, starts), shape=(len(self.order),) * 2)
         lower.eliminate_zeros()
         return lower
@@ -158,9 +174,6 @@ class Factor:
 class SelectedInverse:
     def __init__(self, analysis: Analysis, values: Floats) -> None:
         self.analysis, self.values = analysis, values
-
-    def entries(self, rows: Ints, columns: Ints) -> Floats:
-        return self.values[self.analysis.positions(rows, columns)]
 
     def diagonal(self) -> Floats:
         return self.values[self.analysis.diagonal_positions]

@@ -4,7 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from genopred.arrays import Floats, Mask
+from genopred import parallel
+from genopred.arrays import Floats, Ints, Mask
+from genopred.linalg import dense
 from genopred.linalg.inverse import DeletedInverse, DenseInverse
 from genopred.mixed.model import Model, Variances
 from genopred.mixed.record_space import RecordSpace, RecordSystem
@@ -33,7 +35,7 @@ class FoldSolver(RecordSpace):
         super().__init__(model)
         self.shared, self.deleted = shared, np.flatnonzero(~visible[shared.animals])
 
-    def at(self, variances: Variances) -> System:
+    def at(self, variances: Variances, dtype: type = np.float64) -> System:  # noqa: ARG002
         return _FoldSystem(self, variances)
 
 
@@ -43,11 +45,15 @@ class _FoldSystem(RecordSystem):
         self._remaining = DeletedInverse(solver.shared.inverse, solver.deleted)
         super().__init__(solver, variances, self._remaining)
 
-    def ready_errors(self) -> Floats:
+    def ready_errors(self, animals: Ints) -> Floats:
         """W_dd⁻¹ is the covariance of the hidden records given the others: PEV plus noise."""
-        errors, noise = super().ready_errors(), self._shared.noise[self._deleted]
-        errors[self._shared.animals[self._deleted]] = self._remaining.corner.diagonal() - noise
-        return errors
+        genetic, noise = self.model.genetic, self._shared.noise[self._deleted]
+        errors = np.full((genetic.size, 1), np.nan)
+        errors[self._shared.animals[self._deleted], 0] = self._remaining.corner.diagonal() - noise
+        for part in parallel.blocks(self.model.n_fixed, dense.TILE):
+            loadings = genetic.to_levels(self.absorbed[:, part])
+            errors += (genetic.covariance_times(self.variances[0], loadings) ** 2).sum(axis=2)
+        return errors[animals]
 
     def traces(self) -> list[Floats]:
         raise TypeError("the shared inverse holds for one set of variances, so it serves no REML")

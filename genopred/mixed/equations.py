@@ -10,8 +10,9 @@ from scipy import sparse
 from genopred.arrays import Floats, Ints
 from genopred.linalg import dense
 from genopred.linalg.sparse import Analysis, Factor, SelectedInverse
+from genopred.mixed.exact import ExactSolver
 from genopred.mixed.model import Model, Term, Variances, covariance_inverse
-from genopred.mixed.solver import COSTLY_SIZE, COSTLY_TOLERANCE, Solver, System
+from genopred.mixed.solver import System
 
 _NEARLY_SINGULAR = 300  # on the diagonal of G's inverse
 
@@ -32,7 +33,7 @@ def _pairs(count: int) -> Iterator[tuple[int, int]]:
     return ((a, b) for a in range(count) for b in range(a + 1))
 
 
-class Equations(Solver):
+class Equations(ExactSolver):
     """The coefficient matrix is a sum of fixed pieces, each times an element of an inverse
     covariance matrix. So one layout serves every factorisation and every trace.
 
@@ -42,12 +43,10 @@ class Equations(Solver):
     name = "sparse equations"
 
     def __init__(self, model: Model) -> None:
-        super().__init__(model)
+        super().__init__(model, len(model.genetic.dimensions) * model.relationship.dense_size)
         self.precision = model.relationship.precision()
         if self.precision.block.diagonal().max(initial=0) > _NEARLY_SINGULAR:
             self.floor = 1e-4  # the two condition numbers multiply
-        if self.n_dimensions * len(self.precision.animals) >= COSTLY_SIZE:
-            self.tolerance = COSTLY_TOLERANCE
         parts = [model.fixed, *(part for term in model.terms[:-1] for part in term.incidence)]
         self.design = sparse.hstack(parts, format="csr")
         self.blocks: list[_Block] = []
@@ -97,23 +96,20 @@ class Equations(Solver):
                 part = sparse.tril(product, format="coo") if a == b else product.tocoo()
                 yield part.row, part.col, part.data
 
-    def _genomic_rows(self, values: Floats) -> Iterator[tuple[int, int, slice, Floats]]:
-        """Strips of the tail in which the dense part of K⁻¹ lies, for each pair of dimensions."""
+    def _genomic_parts(self, values: Floats) -> Iterator[tuple[int, int, Floats]]:
+        """The squares of the tail in which the dense part of K⁻¹ lies, by pair of dimensions."""
         count = len(self.precision.animals)
         start = self.analysis.tail_size - self.n_dimensions * count
         corner = self.analysis.tail(values)[start:, start:]
         for a, b in _pairs(self.n_dimensions):
-            part = corner[a * count : (a + 1) * count, b * count : (b + 1) * count]
-            for first in range(0, count, 64):
-                rows = slice(first, min(first + 64, count))
-                yield a, b, rows, part[rows]
+            yield a, b, corner[a * count : (a + 1) * count, b * count : (b + 1) * count]
 
     def assemble(self, inverses: list[Floats]) -> Floats:
         weights = np.concatenate([inverse[np.tril_indices(len(inverse))] for inverse in inverses])
         elements = self._elements * np.repeat(weights, self._lengths)
         values = self.analysis.scatter(self._positions, elements)
-        for a, b, rows, strip in self._genomic_rows(values):
-            strip += inverses[0][a, b] * self.precision.block[rows]
+        for a, b, part in self._genomic_parts(values):
+            dense.add_multiple(part, self.precision.block, inverses[0][a, b], lower=a == b)
         return values
 
     def piece_traces(self, inverse: SelectedInverse) -> list[Floats]:
@@ -124,22 +120,20 @@ class Equations(Solver):
         for trace in traces:
             for a, b in _pairs(len(trace)):
                 trace[a, b] = next(sums) / (1 if a == b else 2)
-        if len(self.precision.animals):
-            dense.mirror(self.analysis.tail(inverse.values))
-        for a, b, rows, strip in self._genomic_rows(inverse.values):
-            traces[0][a, b] += np.einsum("ij,ij->", strip, self.precision.block[rows])
+        for a, b, part in self._genomic_parts(inverse.values):
+            traces[0][a, b] += np.vecdot(part, self.precision.block).sum()
         return [trace + np.tril(trace, -1).T for trace in traces]
 
-    def at(self, variances: Variances) -> System:
-        return _Factored(self, variances)
+    def at(self, variances: Variances, dtype: type = np.float64) -> System:
+        return _Factored(self, variances, dtype)
 
 
 class _Factored(System):
-    def __init__(self, equations: Equations, variances: Variances) -> None:
+    def __init__(self, equations: Equations, variances: Variances, dtype: type) -> None:
         self._equations, self._model = equations, equations.model
         covariances = [block.of(variances) for block in equations.blocks]
         self._inverses = [covariance_inverse(covariance) for covariance in covariances]
-        self._factor = Factor(equations.analysis, equations.assemble(self._inverses))
+        self._factor = Factor(equations.analysis, equations.assemble(self._inverses), dtype)
         self._residual_inverse = self._model.residual_matrix(variances[-1], inverse=True)
         self.log_determinant = (
             self._factor.log_determinant
@@ -160,20 +154,20 @@ class _Factored(System):
         return self._residual_inverse @ (right - design @ effects), effects[:n_fixed]
 
     @cached_property
-    def _from_inverse(self) -> tuple[list[Floats], Floats]:
-        inverse = self._factor.selected_inverse()
-        return self._equations.piece_traces(inverse), inverse.diagonal()
+    def _inverse(self) -> SelectedInverse:
+        return self._factor.selected_inverse()
 
     def traces(self) -> list[Floats]:
         traces = [np.zeros((len(term.dimensions),) * 2) for term in self._model.terms]
-        parts = zip(self._equations.blocks, self._inverses, self._from_inverse[0], strict=True)
+        pieces = self._equations.piece_traces(self._inverse)
+        parts = zip(self._equations.blocks, self._inverses, pieces, strict=True)
         for block, inverse, piece in parts:
             where = np.ix_(block.dimensions, block.dimensions)
             traces[block.term][where] += block.count * inverse - inverse @ piece @ inverse
         return list(traces)
 
     def error_variances(self, animals: Ints) -> Floats:
-        return self._from_inverse[1][self._equations.genetic_equations(animals)]
+        return self._inverse.diagonal()[self._equations.genetic_equations(animals)]
 
     def fixed_error_variances(self) -> Floats:
-        return self._from_inverse[1][: self._model.n_fixed]
+        return self._inverse.diagonal()[: self._model.n_fixed]

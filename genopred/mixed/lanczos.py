@@ -7,14 +7,13 @@ result, usually at the first attempt, so it does not depend on the probes.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 
 from genopred.arrays import Floats
 from genopred.linalg import dense
-from genopred.linalg.inverse import DenseInverse
 from genopred.mixed.model import Model, Variances
+from genopred.mixed.variances import with_links
 
 _PROBES = 15
 _STEPS = (16, 22, 30, 40, 54, 72, 96, 128)
@@ -25,7 +24,7 @@ _RATIOS = (1e-7, 1e4)  # genetic over residual, where the mean eigenvalue is 1
 def _quadratures(model: Model, matrix: Floats, vectors: Floats) -> Iterator[tuple[Floats, Floats]]:
     """For each vector v, nodes x and weights w with v′f(K)v ≈ Σ w·f(x): ever more of them."""
     squares = (vectors**2).sum(axis=0)
-    current, before = vectors / np.sqrt(squares), np.zeros(vectors.shape)
+    current, before = vectors / np.sqrt(squares + 1e-300), np.zeros(vectors.shape)
     tridiagonal = np.zeros((vectors.shape[1], _STEPS[-1] + 1, _STEPS[-1] + 1))
     length = np.zeros(vectors.shape[1])
     for step in range(_STEPS[-1]):
@@ -39,16 +38,22 @@ def _quadratures(model: Model, matrix: Floats, vectors: Floats) -> Iterator[tupl
             yield np.maximum(nodes, 0), eigenvectors[:, 0] ** 2 * squares[:, None]
 
 
-class _Likelihood:
-    """From the quadratures of the records, which come first, and of the probes."""
+class Likelihood:
+    """From the quadratures of the probes, and after them of one or more responses."""
 
-    def __init__(self, nodes: Floats, weights: Floats, freedom: int) -> None:
-        self.freedom, self._of_values = freedom, (nodes[0], weights[0])
-        self._spectrum, self._density = nodes[1:].ravel(), weights[1:].ravel() / weights[1:].sum()
+    def __init__(self, nodes: Floats, weights: Floats, freedom: int, response: int) -> None:
+        self.freedom, self._of_values = freedom, (nodes[response], weights[response])
+        self._spectrum = nodes[:_PROBES].ravel()
+        self._density = weights[:_PROBES].ravel() / weights[:_PROBES].sum()
 
     def residual_variances(self, ratios: Floats) -> Floats:
         nodes, weights = self._of_values
         return (weights / (1 + np.outer(ratios, nodes))).sum(axis=1) / self.freedom
+
+    def estimates(self) -> Floats:
+        """The genetic and the residual variance."""
+        ratio = self.best_ratio()
+        return np.array([ratio, 1]) * self.residual_variances(np.array([ratio]))
 
     def best_ratio(self) -> float:
         low, high = np.array(_RATIOS) / max(self._spectrum @ self._density, 1e-100)
@@ -59,6 +64,11 @@ class _Likelihood:
             low, high = ratios[max(best - 1, 0)], ratios[min(best + 1, len(ratios) - 1)]
         return float(ratios[best])
 
+    def agrees_with(self, other: "Likelihood") -> bool:
+        ratio = np.array([self.best_ratio()])
+        own, others = self.residual_variances(ratio), other.residual_variances(ratio)
+        return bool(abs(others - own) < _SETTLED * own)
+
     def calibrate(self, ratio: float, trace: float) -> None:
         """Tilt the spectrum so that it gives the known trace of P at this ratio."""
         shrinkage = 1 / (1 + ratio * self._spectrum)
@@ -67,43 +77,34 @@ class _Likelihood:
             self._density *= 1 + centred * (trace / self.freedom - mean) / spread
 
 
-def _trace_of_projection(model: Model, matrix: Floats, ratio: float) -> float:
-    matrix *= ratio
-    matrix[np.diag_indices(len(matrix))] += 1
-    inverse = DenseInverse(matrix)
-    whole = inverse.diagonal().sum()
-    design = model.fixed.toarray() * np.sqrt(model.weights)[:, None]
-    design = dense.solve_triangle(dense.cholesky(design.T @ design), design.T).T  # orthonormal
-    solved = inverse.solve(design).astype(float)
-    half = dense.solve_triangle(dense.cholesky(design.T @ solved), solved.T)
-    return float(whole - np.vdot(half.T, half.T))
-
-
-def _settled_likelihood(model: Model, matrix: Floats) -> _Likelihood | None:
-    vectors = np.random.default_rng(0).choice([-1.0, 1.0], (len(model), 1 + _PROBES))
-    vectors[:, 0] = model.values * np.sqrt(model.weights)
-    before = None
-    for nodes, weights in _quadratures(model, matrix, model.without_fixed(vectors)):
-        likelihood = _Likelihood(nodes, weights, len(model) - model.n_fixed)
-        ratio = np.array([likelihood.best_ratio()])
-        residual = likelihood.residual_variances(ratio)
-        if before and abs(before.residual_variances(ratio) / residual - 1) < _SETTLED:
-            return likelihood
-        before = likelihood
-    return None
-
-
-def lanczos_estimates(model: Model, matrix: Floats) -> Variances | None:
-    """`matrix` is ZKZ′ times the roots of the weights, in single precision. It is overwritten.
+def likelihoods(model: Model, matrix: Floats, responses: Floats) -> list[Likelihood] | None:
+    """For each column of `responses`. `matrix` is ZKZ′ times the roots of the weights.
 
     Gives None where the quadrature does not settle, as with almost no residual variance.
     """
-    if (likelihood := _settled_likelihood(model, matrix)) is None:
+    probes = np.random.default_rng(0).choice([-1.0, 1.0], (len(model), _PROBES))
+    vectors = np.hstack([probes, responses * np.sqrt(model.weights)[:, None]])
+    freedom, before = len(model) - model.n_fixed, None
+    for nodes, weights in _quadratures(model, matrix, model.without_fixed(vectors)):
+        found = [Likelihood(nodes, weights, freedom, k) for k in range(_PROBES, len(nodes))]
+        if before and all(map(Likelihood.agrees_with, found, before)):
+            return found
+        before = found
+    return None
+
+
+def covariances(model: Model, matrix: Floats, traits: Floats) -> Variances | None:
+    """Of traits with one model, from the variances of each and of each sum of two."""
+    sizes = np.linalg.norm(model.without_fixed(traits * np.sqrt(model.weights)[:, None]), axis=0)
+    first, second = np.triu_indices(len(sizes))
+    sums = (traits / sizes)[:, first] + (traits / sizes)[:, second]
+    if (found := likelihoods(model, matrix, sums)) is None:
         return None
-    ratio = likelihood.best_ratio()
-    # Where single precision is too coarse, the exact iterations do this part too.
-    with suppress(dense.NotPositiveDefinite):
-        likelihood.calibrate(ratio, _trace_of_projection(model, matrix, ratio))
-    ratio = likelihood.best_ratio()
-    residual = likelihood.residual_variances(np.array([ratio]))[:, None]
-    return [ratio * residual, residual]
+    variances = []
+    for estimates in np.transpose([likelihood.estimates() for likelihood in found]):
+        of_sums = np.empty((len(sizes),) * 2)
+        of_sums[first, second] = of_sums[second, first] = estimates
+        own = of_sums.diagonal() / 4
+        correlations = (of_sums - own - own[:, None]) / (2 * np.sqrt(np.outer(own, own)))
+        variances.append(with_links(np.sqrt(own) * sizes, correlations))
+    return variances

@@ -171,10 +171,10 @@ class Model:
         elements = np.concatenate(values) * scale[row] * scale[column]
         return sparse.csr_array((elements, (row, column)), (len(self), len(self)))
 
-    def covariance_times(self, variances: Variances, vectors: Floats) -> Floats:
-        """V · vectors"""
+    def environment_times(self, variances: Variances, vectors: Floats) -> Floats:
+        """(V less its genetic part) · vectors"""
         out = np.zeros(vectors.shape)
-        for term, covariance in zip(self.terms, variances, strict=True):
+        for term, covariance in zip(self.terms[1:], variances[1:], strict=True):
             out += term.to_observations(term.covariance_times(covariance, term.to_levels(vectors)))
         return out
 

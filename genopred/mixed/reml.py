@@ -9,13 +9,14 @@ from scipy.linalg import block_diag
 
 from genopred import parallel
 from genopred.arrays import Floats
-from genopred.errors import ConvergenceError, GenopredError, InputError
+from genopred.errors import ConvergenceError, GenopredError
 from genopred.linalg.dense import NotPositiveDefinite
+from genopred.mixed.identifiability import require_separable
 from genopred.mixed.model import Model, Variances
 from genopred.mixed.relationship import NotACovariance
 from genopred.mixed.solver import Solver, System
 from genopred.mixed.steps import constrained_step
-from genopred.mixed.variances import Parameters, Units, describe, starting_variances
+from genopred.mixed.variances import Parameters, Units, starting_variances
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ _MARGINS = (0.1, 0.01, 0.0)
 _HALVINGS = 12
 _ROUNDING_LIMIT = 1e-5  # a promised gain this small that stops shrinking is rounding
 _SECANTS = 3
-_PILOT_ITERATIONS = 25
+_APPROACH_ITERATIONS = 25
 
 
 class Point:
@@ -44,19 +45,11 @@ class Point:
 
     def derivatives(self, parameters: Parameters) -> tuple[Floats, Floats]:
         """The gradient of −2 log L, and twice the average information: about its Hessian."""
-        terms = self.model.terms
-        related = [term.related(term.to_levels(self.projected)) for term in terms]
-        variates = np.empty((len(self.model), len(parameters)))
-        for column, (term, a, b) in enumerate(parameters.elements):
-            incidence = terms[term].incidence
-            variates[:, column] = incidence[a] @ related[term][:, b]
-            if a != b:
-                variates[:, column] += incidence[b] @ related[term][:, a]
+        (variates,) = parameters.variates(self.projected[:, None])
         hessian = variates.T @ self.system.solve(variates)[0]
         traces = [trace * (2 - np.eye(len(trace))) for trace in self.system.traces()]
-        return parameters.vector(list(traces)) - self.projected @ variates, (
-            hessian + hessian.T
-        ) / 2
+        gradient = parameters.vector(list(traces)) - self.projected @ variates
+        return gradient, (hessian + hessian.T) / 2
 
 
 @dataclass(frozen=True)
@@ -67,6 +60,7 @@ class Convergence:
     covariance: Floats
     boundary: list[str]  # the terms whose covariance matrix is singular at the optimum
     deviances: list[float]
+    ahead: Variances  # after the step that was too short to take
 
 
 class _Space:
@@ -102,12 +96,12 @@ class _Space:
         return [term.name for term, m in matrices if np.linalg.eigvalsh(m)[0] < 2 * self.floor]
 
 
-def _confounded(hessian: Floats, parameters: Parameters) -> list[str]:
-    """The parameters that the information cannot tell apart."""
-    scale = np.maximum(hessian.diagonal(), 1e-14 * hessian.diagonal().max()) ** -0.5
-    values, vectors = np.linalg.eigh(hessian * np.outer(scale, scale))
-    involved = (np.abs(vectors[:, values < 1e-10]) > 0.05).any(axis=1)
-    return [describe(key) for key, found in zip(parameters.keys, involved, strict=True) if found]
+def _sampling_covariance(information: Floats) -> Floats:
+    """NaN where the information is singular, as when balanced families have equal means."""
+    scale = np.maximum(information.diagonal(), 1e-14 * information.diagonal().max()) ** -0.5
+    if np.linalg.eigvalsh(information * np.outer(scale, scale))[0] < 1e-14:
+        return np.full(information.shape, np.nan)
+    return 2 * np.linalg.inv(_with_secants(information, []))
 
 
 def _with_secants(hessian: Floats, secants: list[tuple[Floats, Floats]]) -> Floats:
@@ -127,7 +121,7 @@ def _descend(
     solver: Solver, space: _Space, position: Floats, step: Floats, deviance: float
 ) -> tuple[Point, Floats]:
     """Halve the step until the likelihood does not fall. Without a likelihood, take it whole."""
-    rounding = 1e-4 + 1e-9 * len(solver.model)
+    rounding = 1e-4 + solver.rounding * len(solver.model)
     for _ in range(_HALVINGS):
         # A G from elsewhere may have small negative eigenvalues, which a long step exposes.
         with suppress(NotACovariance, NotPositiveDefinite):
@@ -142,14 +136,6 @@ def _descend(
     )
 
 
-def _start(solver: Solver, units: Units) -> Variances:
-    if solver.pilot is not None:
-        log.debug("REML starts with a cheaper pilot")
-        with suppress(GenopredError):  # then the real model speaks for itself
-            return estimate_variances(solver.pilot(), max_iterations=_PILOT_ITERATIONS)[0].variances
-    return starting_variances(solver.model, units)
-
-
 def _stalled(gains: list[float]) -> bool:
     return len(gains) > 3 and gains[-1] < _ROUNDING_LIMIT and min(gains[-3:]) > 0.9 * gains[-4]
 
@@ -159,13 +145,11 @@ def _summary(point: Point, parameters: Parameters) -> str:
     return f"-2logL {point.deviance:.4f}; " + ", ".join(f"{k[0]} {v:.6g}" for k, v in pairs)
 
 
-def estimate_variances(
-    solver: Solver, start: Variances | None = None, max_iterations: int = MAX_ITERATIONS
+def _search(
+    solver: Solver, space: _Space, start: Variances, max_iterations: int
 ) -> tuple[Point, Convergence]:
-    """The REML optimum within the parameter space. Raises ConvergenceError if it is not found."""
-    space, name = _Space(solver.model, solver.floor), "+".join(solver.model.traits)
-    parameters, scale = space.parameters, space.scale
-    position = space.place(solver.improve_start(start or _start(solver, space.units)))
+    name, parameters, scale = "+".join(solver.model.traits), space.parameters, space.scale
+    position = space.place(start)
     point = Point(solver, space.variances(position))
     deviances: list[float] = []
     secants: list[tuple[Floats, Floats]] = []
@@ -179,20 +163,17 @@ def estimate_variances(
         gradient, information = gradient * scale, information * np.outer(scale, scale)
         if previous is not None:
             secants.append((previous[0], gradient - previous[1]))
-        elif confounded := _confounded(information, parameters):
-            raise InputError(
-                f"these records cannot separate the {' and the '.join(confounded)} from the rest "
-                "of the model; leave an effect out, add relatives' records, or give the variances"
-            )
         hessian = _with_secants(information, secants)
         step, held = constrained_step(gradient, hessian, space.room(position, 0), space.basis)
         gain = -float(gradient @ step + step @ hessian @ step / 2)
         gains.append(gain)
-        log.debug(f"{name}: REML iteration {iteration}: {state}; next gain {gain:.1e}")
+        log.debug(
+            f"{name}: REML iteration {iteration} ({solver.name}): {state}; next gain {gain:.1e}"
+        )
         if gain < solver.tolerance or _stalled(gains):
-            covariance = 2 * np.linalg.inv(_with_secants(information, [])) * np.outer(scale, scale)
-            boundary = space.on_boundary(position + step)
-            return point, Convergence(iteration, covariance, boundary, deviances)
+            covariance = _sampling_covariance(information) * np.outer(scale, scale)
+            boundary, ahead = space.on_boundary(position + step), space.variances(position + step)
+            return point, Convergence(iteration, covariance, boundary, deviances, ahead)
         if margin := _MARGINS[min(pressed, len(_MARGINS) - 1)]:
             room = space.room(position, margin)
             step, held = constrained_step(gradient, hessian, room, space.basis)
@@ -204,3 +185,26 @@ def estimate_variances(
         f"REML for {name} did not converge in {max_iterations} iterations ({state}); "
         "raise --max-iterations, simplify the model, or give the variances"
     )
+
+
+def approach(solver: Solver, start: Variances) -> Variances:
+    """The estimates of a solver that stands in for a costlier one; `start` if it fails."""
+    with suppress(GenopredError, np.linalg.LinAlgError):  # then the real one speaks for itself
+        space, nearer = _Space(solver.model, solver.floor), solver.improve_start(start)
+        return _search(solver, space, nearer, _APPROACH_ITERATIONS)[1].ahead
+    return start
+
+
+def estimate_variances(
+    solver: Solver, start: Variances | None = None, max_iterations: int = MAX_ITERATIONS
+) -> tuple[Point, Convergence]:
+    """The REML optimum within the parameter space. Raises ConvergenceError if it is not found."""
+    space = _Space(solver.model, solver.floor)
+    require_separable(space.parameters)
+    if start is None:
+        start = starting_variances(solver.model, space.units)
+        if solver.pilot is not None:
+            log.debug("REML starts with a cheaper pilot")
+            with suppress(GenopredError):
+                start = approach(solver.pilot(), start)
+    return _search(solver, space, solver.improve_start(start), max_iterations)

@@ -1,6 +1,6 @@
 """H: the pedigree's relationships, with those of the genotyped animals replaced.
 
-H = A + J·(H22 − A22)·J′, where J regresses every animal on the genotyped ones, and
+H = J·H22·J′ + [(A¹¹)⁻¹ 0; 0 0], where J regresses every animal on the genotyped ones, and
 H⁻¹ = A⁻¹ + [0 0; 0 τ·Gw⁻¹ − ω·A22⁻¹].
 """
 
@@ -9,12 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from genopred import parallel
 from genopred.arrays import Floats, Ints
 from genopred.errors import InputError
 from genopred.genomic.blend import Blend, Means
 from genopred.genotypes.coded import CodedGenotypes
 from genopred.linalg import dense
+from genopred.linalg.schur import Elimination
 from genopred.mixed.relationship import Precision, Relationship, semidefinite_inverse
 from genopred.pedigree.conditional import Conditional
 
@@ -43,66 +43,68 @@ class SingleStep(Relationship):
         self.pedigree, self.genotyped, self.blend = pedigree, genotyped, blend
         self.size, self.dense_size, self.base = pedigree.size, len(genotyped), pedigree.base
         self._form_g, self.tau, self.omega, self.z = form_g, tau, omega, z
+        self._diagonal: Floats | None = None
 
     @cached_property
     def _conditional(self) -> Conditional:
         return Conditional(self.pedigree.precision().matrix, self.genotyped)
 
-    def _mixed_inverse(self, blended: Floats, a22: Floats) -> tuple[Floats, Floats, float, float]:
-        """τ·Gw⁻¹ − ω·A22⁻¹, A22⁻¹ in the place of A22, and the log-determinants of Gw and A22."""
-        block, of_blend = semidefinite_inverse(blended, "the blended G")
-        of_pedigree = dense.invert(a22)
-        for rows in parallel.blocks(len(block), 16):
-            block[rows] = self.tau * block[rows] - self.omega * a22[rows]
-        return block, a22, of_blend, of_pedigree
+    def _eliminated(self) -> Elimination:
+        """A⁻¹ without the other animals, which leaves A22⁻¹ far sooner than inverting A22 would."""
+        return Elimination(self.pedigree.precision().matrix, self.genotyped)
+
+    def _blended(self) -> Floats:
+        if not self.blend.on_a22:
+            return self.blend.apply(self._form_g(), None)
+        return self.blend.apply(self._form_g(), self.pedigree.among(self.genotyped))
 
     @cached_property
-    def _excess(self) -> tuple[Floats, Precision | None]:
-        """H22 − A22; with τ or ω it takes the inverses, so then H⁻¹ is made too."""
-        a22 = self.pedigree.among(self.genotyped)
-        h22, precision = self.blend.apply(self._form_g(), a22), None
-        if (self.tau, self.omega) != (1, 1):
-            block, a22_inverse, _, of_pedigree = self._mixed_inverse(h22, a22.copy())
-            np.add(block, a22_inverse, out=h22)
-            try:
-                precision = self._with_block(block, -dense.invert(h22) - of_pedigree)
-            except dense.NotPositiveDefinite:
-                raise InputError(
-                    f"with --tau {self.tau:g} and --omega {self.omega:g}, H is not positive "
-                    "definite; lower --omega or raise --tau"
-                ) from None
-        h22 -= a22
-        return h22, precision
+    def _h22(self) -> Floats:
+        return self._blended() if self.tau == self.omega == 1 else self._inverted[1]
 
-    def among_genotyped(self) -> Floats:
-        """H22, as a new array."""
-        matrix = self.pedigree.among(self.genotyped)
-        matrix += self._excess[0]
-        return matrix
-
-    def _with_block(self, block: Floats, log_ratio: float) -> Precision:
-        sparse_part = self.pedigree.precision()
-        logarithm = sparse_part.log_determinant + log_ratio
-        return Precision(sparse_part.matrix, logarithm, self.genotyped, block)
+    def _scaled_corner(self, block: Floats, a22_inverse: Floats) -> tuple[Floats, float]:
+        """H22 and its log-determinant, where τ or ω make it differ from Gw."""
+        h22 = block.copy()
+        dense.add_multiple(h22, a22_inverse, 1.0)
+        try:
+            return h22, -dense.invert(h22)
+        except dense.NotPositiveDefinite:
+            raise InputError(
+                f"with --tau {self.tau:g} and --omega {self.omega:g}, H is not positive "
+                "definite; lower --omega or raise --tau"
+            ) from None
 
     @cached_property
-    def _precision(self) -> Precision:
-        excess, ready = self._excess
-        if ready is not None:
-            return ready
-        a22 = self.pedigree.among(self.genotyped)
-        block, _, of_blend, of_pedigree = self._mixed_inverse(excess + a22, a22)
-        return self._with_block(block, of_blend - of_pedigree)
+    def _inverted(self) -> tuple[Precision, Floats]:
+        """H⁻¹ and H22. The diagonal is found too, while the elimination is at hand."""
+        is_plain = self.tau == self.omega == 1
+        h22 = self._h22 if is_plain else self._blended()
+        block, logarithm = semidefinite_inverse(h22, "the blended G")
+        eliminated = self._eliminated()
+        a22_inverse = eliminated.complement()
+        if self.tau != 1:
+            block *= self.tau
+        dense.add_multiple(block, a22_inverse, -self.omega)
+        dense.mirror(block)
+        if not is_plain:
+            del h22
+            h22, logarithm = self._scaled_corner(block, a22_inverse)
+        self._diagonal = eliminated.diagonal(h22)
+        logarithm -= eliminated.log_determinant
+        return Precision(self.pedigree.precision().matrix, logarithm, self.genotyped, block), h22
 
     def precision(self) -> Precision:
-        return self._precision
+        return self._inverted[0]
 
-    def _spread(self, by_genotyped: Floats) -> Floats:
-        """J · by_genotyped"""
-        out = np.empty((self.size, by_genotyped.shape[1]))
-        out[self.genotyped] = by_genotyped
-        out[self._conditional.others] = self._conditional.predict(by_genotyped)
-        return out
+    def among_genotyped(self) -> Floats:
+        """H22 itself, which must not be changed."""
+        return self._h22
+
+    def diagonal(self) -> Floats:
+        h22 = self._h22
+        if self._diagonal is None:
+            self._diagonal = self._eliminated().diagonal(h22)
+        return self._diagonal
 
     def _gather(self, vectors: Floats) -> Floats:
         """J′ · vectors"""
@@ -112,19 +114,10 @@ class SingleStep(Relationship):
         return self._conditional.gather(vectors[self.genotyped], of_others)
 
     def times(self, vectors: Floats) -> Floats:
-        genomic = dense.symmetric_times(self._excess[0], self._gather(vectors))
-        return self.pedigree.times(vectors) + self._spread(genomic)
-
-    @cached_property
-    def _diagonal(self) -> Floats:
-        diagonal, excess = self.pedigree.diagonal().copy(), self._excess[0]
-        for part in parallel.blocks(len(excess), dense.TILE):
-            unit = np.eye(len(excess), part.stop - part.start, -part.start)
-            diagonal += np.einsum("ij,ij->i", self._spread(unit), self._spread(excess[:, part]))
-        return diagonal
-
-    def diagonal(self) -> Floats:
-        return self._diagonal
+        conditional, out = self._conditional, np.empty(vectors.shape)
+        out[self.genotyped] = known = dense.symmetric_times(self._h22, self._gather(vectors))
+        out[conditional.others] = conditional.predict(known, vectors[conditional.others])
+        return out
 
     def genomic_loadings(self, loadings: Floats) -> Floats:
         """Gw⁻¹·u2, the weight of each genotyped animal in the SNP effects, scaled for G."""

@@ -6,9 +6,6 @@ from collections.abc import Callable
 from genopred.arrays import Floats, Ints
 from genopred.mixed.model import Model, Variances
 
-COSTLY_SIZE = 3000  # of a dense matrix, from which REML saves iterations
-COSTLY_TOLERANCE = 1e-5
-
 
 class System(ABC):
     """A model at given variances. V is the covariance of the observations, and
@@ -44,6 +41,7 @@ class Solver(ABC):
     # REML ends when a step promises to lower −2 log L by less: its square root is the distance
     # to the optimum, in standard errors.
     tolerance = 1e-10
+    rounding = 1e-9  # of −2 log L, for each observation
     # A cheaper solver for nearly the same model. REML starts from its estimates.
     pilot: Callable[[], "Solver"] | None = None
     # The least eigenvalue of a covariance matrix, as a share of the traits' variance.

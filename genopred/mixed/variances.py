@@ -31,7 +31,7 @@ def _key(first: Dimension, second: Dimension) -> Key:
     return name, first.trait, second.trait
 
 
-def describe(key: Key) -> str:
+def _describe(key: Key) -> str:
     component, first, second = key
     if first == second and component != DIRECT_MATERNAL:
         return f"{component} variance of {first}"
@@ -64,6 +64,19 @@ class Parameters:
         for (term, a, b), value in zip(self.elements, vector, strict=True):
             variances[term][a, b] = variances[term][b, a] = value
         return variances
+
+    def variates(self, vectors: Floats) -> Iterator[Floats]:
+        """For each column v of `vectors`, V's derivatives times v: observations by parameters."""
+        terms = self.model.terms
+        related = [term.related(term.to_levels(vectors)) for term in terms]
+        for vector in range(vectors.shape[1]):
+            out = np.empty((len(self.model), len(self)))
+            for column, (term, a, b) in enumerate(self.elements):
+                incidence, effects = terms[term].incidence, related[term][:, :, vector]
+                out[:, column] = incidence[a] @ effects[:, b]
+                if a != b:
+                    out[:, column] += incidence[b] @ effects[:, a]
+            yield out
 
 
 def _is_definite(covariance: Floats) -> bool:
@@ -98,12 +111,12 @@ def given_variances(model: Model, given: Mapping[Key, float], source: str) -> Va
         spellings = [key] if component == DIRECT_MATERNAL else [key, (component, second, first)]
         if not (found := {given[spelling] for spelling in spellings if spelling in given}):
             raise InputError(
-                f"{source}: the {describe(key)} is not given. --variances takes a table with "
+                f"{source}: the {_describe(key)} is not given. --variances takes a table with "
                 f"the columns component, trait1, trait2 and estimate; add the row "
                 f"'{component} {first} {second} VALUE', or give no variances to estimate them all"
             )
         if len(found) > 1:
-            raise InputError(f"{source}: the {describe(key)} has two values; keep one")
+            raise InputError(f"{source}: the {_describe(key)} has two values; keep one")
         values.append(found.pop())
     variances = parameters.matrices(np.array(values))
     for term, covariance in zip(model.terms, variances, strict=True):
@@ -148,6 +161,13 @@ class Units:
         return cls([*by_term, residual], table.T @ table)
 
 
+def with_links(deviations: Floats, correlations: Floats) -> Floats:
+    """A covariance matrix, its correlations shrunk to keep it clear of the boundary."""
+    links = correlations - np.diag(correlations.diagonal())
+    links *= 0.9 / max(0.9, -np.linalg.eigvalsh(links)[0])
+    return (links + np.eye(len(links))) * np.outer(deviations, deviations)
+
+
 def starting_variances(model: Model, units: Units) -> Variances:
     """Half of the variance is residual, and the other effects share the rest."""
     share = 0.5 / len({d.component for term in model.terms[:-1] for d in term.dimensions})
@@ -156,10 +176,8 @@ def starting_variances(model: Model, units: Units) -> Variances:
         traits = [model.traits.index(dimension.trait) for dimension in term.dimensions]
         alike = [[a.component == b.component for b in term.dimensions] for a in term.dimensions]
         links = units.correlation[np.ix_(traits, traits)] * alike * term.estimable
-        np.fill_diagonal(links, 0)
-        links *= 0.9 / max(1, -np.linalg.eigvalsh(links)[0])
         deviation = np.sqrt(unit * (0.5 if term is model.terms[-1] else share))
-        variances.append((links + np.eye(len(links))) * np.outer(deviation, deviation))
+        variances.append(with_links(deviation, 0.9 * links))
     return variances
 
 

@@ -35,9 +35,9 @@ class Conditional:
         """(A¹¹)⁻¹·by_other: the covariance that the others keep once the known are known."""
         return self._factor.solve(by_other) if len(self.others) else by_other
 
-    def predict(self, by_known: Floats) -> Floats:
-        """A12·A22⁻¹·by_known"""
-        return -self.residual_times(self._links @ by_known)
+    def predict(self, by_known: Floats, by_other: Floats | float = 0.0) -> Floats:
+        """A12·A22⁻¹·by_known + (A¹¹)⁻¹·by_other"""
+        return self.residual_times(by_other - self._links @ by_known)
 
     def gather(self, by_known: Floats, by_other: Floats) -> Floats:
         """by_known + A22⁻¹·A21·by_other"""

@@ -1,0 +1,52 @@
+"""What the exact solvers share: large ones approach the REML optimum in single precision."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from genopred.mixed.model import Model, Variances
+from genopred.mixed.reml import approach
+from genopred.mixed.solver import Solver, System
+
+COSTLY_SIZE = 3000  # of a dense matrix, from which REML saves iterations
+_COSTLY_TOLERANCE = 1e-5
+
+
+class ExactSolver(Solver):
+    """`dense_size` is that of the dense matrix that each iteration inverts."""
+
+    def __init__(self, model: Model, dense_size: int) -> None:
+        super().__init__(model)
+        self.dense_size = dense_size
+        self.is_costly = dense_size >= COSTLY_SIZE
+        if self.is_costly:
+            self.tolerance = _COSTLY_TOLERANCE
+
+    @abstractmethod
+    def at(self, variances: Variances, dtype: type = np.float64) -> System:
+        """`dtype` is that of the dense matrix."""
+
+    @property
+    def parts(self) -> list["ExactSolver"]:
+        """The solvers that do the work, one for each factorisation of an iteration."""
+        return [self]
+
+    def improve_start(self, variances: Variances) -> Variances:
+        if self.is_costly and self.floor == Solver.floor:  # else the matrix is nearly singular
+            return approach(_SinglePrecision(self), variances)
+        return variances
+
+
+class _SinglePrecision(Solver):
+    """Its iterations take half the time, and the last leaves little for an exact one to do."""
+
+    name = "single precision"
+    tolerance = 0.04
+    rounding = 1e-5
+
+    def __init__(self, solver: ExactSolver) -> None:
+        super().__init__(solver.model)
+        self._solver = solver
+
+    def at(self, variances: Variances) -> System:
+        return self._solver.at(variances, np.float32)
