@@ -1,14 +1,25 @@
 """Records with fixed effects taken out, and their deviations from contemporary groups."""
 
-from dataclasses import replace
+import logging
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from genopred.arrays import Floats, Mask
+from genopred.arrays import Dropped, Floats
+from genopred.errors import InputError
 from genopred.linalg.sparse import factorize
 from genopred.model.design import fixed_design
 from genopred.model.records import Factor, Records
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    values: Floats  # for each record; NaN where it is missing or dropped
+    n_groups: int
+    dropped: list[Dropped]
 
 
 def residuals(records: Records, values: Floats, weights: Floats) -> tuple[Floats, int]:
@@ -23,17 +34,26 @@ def residuals(records: Records, values: Floats, weights: Floats) -> tuple[Floats
     return 0 * left if explained_wholly else left, design.shape[1]
 
 
-def in_large_groups(group: Factor, present: Mask, min_size: int) -> Mask:
-    """The present records whose group holds at least `min_size` of them."""
-    sizes = np.bincount(group.codes[present], minlength=len(group.levels) + 1)
-    return present & (sizes[group.codes] >= min_size)
-
-
-def deviations(records: Records, group: Factor | None) -> Floats:
-    """One trait's records, corrected for the effects, less the mean of their group.
+def adjust(records: Records, trait: str, group: Factor | None, min_size: int) -> Adjusted:
+    """A trait's records, corrected for the effects, less the mean of their group.
 
     The effects are estimated within groups, so that differences between groups do not bias them.
     """
-    if group is not None:
+    kept, dropped = ~np.isnan(records.values[:, records.traits.index(trait)]), []
+    if group:
+        sizes = np.bincount(group.codes + 1, kept)[group.codes + 1]
+        faults = {f"{group.name} is missing": group.codes < 0}
+        for reason, faulty in (faults | {f"group under {min_size}": sizes < min_size}).items():
+            ids = records.ids[records.animal[kept & faulty]]
+            dropped.append(Dropped("record", ids, f"{trait}: {reason}"))
+            kept &= ~faulty
+        if alone := (kept & (sizes == 1)).sum():
+            log.warning(f"{trait}: {alone:,} records are alone in their group, and so become 0")
         records = replace(records, fixed=[group, *records.fixed])
-    return residuals(records, records.values[:, 0], records.weights[:, 0])[0]
+    if not kept.any():
+        raise InputError(f"no record of {trait} is left; check --group and --min-group-size")
+    own, values = records.take(kept).of_traits([trait]), np.full(len(records), np.nan)
+    values[kept], _ = residuals(own, own.values[:, 0], own.weights[:, 0])
+    if not values[kept].any():
+        raise InputError(f"nothing is left of {trait}: the effects and groups explain all of it")
+    return Adjusted(values, len(own.fixed[0].levels) if group else 1, dropped)

@@ -1,12 +1,20 @@
 """The selection index of VanRaden et al. (2009), with the scale factor of Su et al. (2012)."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from genopred.arrays import Floats
+from genopred.errors import InputError, some
+from genopred.evaluation import Evaluation
+
+log = logging.getLogger(__name__)
 
 _MOST_RELIABLE = 1 - 1e-9  # two perfect sources would leave their weights undefined
+_RELIABILITY_SLACK = 0.05  # deregression is approximate
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,57 @@ class Index:
     b_dgv: Floats
     b_subset: Floats
     b_full: Floats
+
+
+def _fold_bases(inputs: Sequence[Evaluation]) -> list[float]:
+    """The `base` columns, where they are means of the DGV's base animals.
+
+    Another `base` would bring the genetic trend between the two sets into the index. The input is
+    then levelled with the one before it, over the held-out animals.
+    """
+    bases = [inputs[0].base]
+    for before, part in pairwise(inputs):
+        if not abs(part.n_base - inputs[0].n_base) > 0:
+            bases.append(part.base)
+            continue
+        log.warning(
+            f"{part.source}: its base is of other animals than that of --dgv, so the held-out "
+            "animals set its level; fit all three with the genotyped animals as --base-ids"
+        )
+        bases.append(float(part.ebv.mean() - before.ebv.mean() + bases[-1]))
+    return bases
+
+
+def _bases(inputs: Sequence[Evaluation]) -> list[float]:
+    """The mean of each input over the same animals."""
+    if all(np.isfinite(part.base) for part in inputs):
+        return _fold_bases(inputs)
+    reference = inputs[1].n_records > 0
+    if not reference.any():
+        log.info(f"{inputs[1].source} names no animals with records: centred on all in common")
+        reference[:] = True
+    return [float(part.ebv[reference].mean()) for part in inputs]
+
+
+def on_one_base(inputs: Sequence[Evaluation]) -> list[Source]:
+    """From the DGVs, the subset's evaluation and the full one, each of the same animals."""
+    for part in inputs:
+        if (absent := np.isnan(part.reliability)).any():
+            raise InputError(
+                f"{part.source}: no reliability for {some(part.ids[absent])}; "
+                "the index needs one from each of the three fits"
+            )
+    name, bases = inputs[0].describe(), _bases(inputs)
+    log.info(f"{name}: centred by {', '.join(f'{base:.4g}' for base in bases)}")
+    _, subset, full = (part.reliability.mean() for part in inputs)
+    if subset > full + _RELIABILITY_SLACK:
+        log.warning(
+            f"{name}: --subset claims a mean reliability of {subset:.2f}, and --full only "
+            f"{full:.2f}; fit all three with the same heritability"
+        )
+    return [
+        Source(part.ebv - base, part.reliability) for part, base in zip(inputs, bases, strict=True)
+    ]
 
 
 def selection_index(dgv: Source, subset: Source, full: Source, scale: float = 1.0) -> Index:

@@ -1,9 +1,9 @@
 """The breeding values of one fit, as later steps see them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from genopred.arrays import Floats, Labels
+from genopred.arrays import Floats, Ints, Labels
 from genopred.errors import InputError
 
 NO_FOLDS = "all"  # the scheme and fold of a fit to all records
@@ -29,6 +29,10 @@ class Evaluation:
     @property
     def held_out(self) -> bool:
         return self.fold != NO_FOLDS
+
+    def take(self, rows: Ints) -> "Evaluation":
+        by_animal = ("ids", "ebv", "reliability", "n_records")
+        return replace(self, **{name: getattr(self, name)[rows] for name in by_animal})
 
     def describe(self) -> str:
         parts = {"trait": self.trait, "setting": self.setting}

@@ -56,3 +56,13 @@ def test_groups_of_one_can_be_kept(records):
     )
     expected = np.append([0, 0, 0], records["ywt"][3:] - records["ywt"][3:].mean())
     assert Tsv("a.adjusted.tsv").by_id("ywt", IDS) == approx(expected, abs=1e-7)
+
+
+def test_other_animals_records_reach_neither_the_effects_nor_the_groups(records):
+    chosen = np.arange(N) % 4 > 0
+    write_tsv("chosen.tsv", id=IDS[chosen][::-1])
+    genopred(ADJUST + "--trait ywt --group herd --covariates age --ids chosen.tsv")
+    design, y = np.c_[np.eye(10)[records["herd"]], records["age"]][chosen], records["ywt"][chosen]
+    table = Tsv("a.adjusted.tsv")
+    assert table["id"] == list(IDS[chosen])
+    assert table.numbers("ywt") == approx(y - design @ np.linalg.lstsq(design, y)[0], abs=1e-7)

@@ -10,7 +10,8 @@ from genopred import parallel
 from genopred.model.records import Records
 from genopred.pedigree.relationship import dense_a
 from genopred.validation.bivariate import bivariate
-from genopred.validation.methods import Responses, Sample
+from genopred.validation.methods import Sample
+from genopred.validation.responses import Responses
 
 VALIDATE = (
     "validate --method bivariate --predictions ebv.tsv --phenotypes y.tsv --trait y "

@@ -203,8 +203,24 @@ def test_records_that_trained_the_fit_do_not_validate_it(herd):
     write_tsv("ebv.tsv", id=IDS, trait=["y"] * N, ebv=herd["ebv"], n_records=trained)
     genopred(VALIDATE + "ebv.tsv")
     assert statistic("accuracy") == approx(np.corrcoef(herd["y"][180:], herd["ebv"][180:])[0, 1])
-    write_tsv("ebv.tsv", id=IDS, trait=["y"] * N, ebv=herd["ebv"], n_records=[1] * N)
-    assert "was in the fit" in refusal(VALIDATE + "ebv.tsv")
+    write_tsv("ebv.tsv", id=IDS, trait=["debv"] * N, ebv=herd["ebv"], n_records=[1] * N)
+    assert "was in the fit" in refusal(VALIDATE + "ebv.tsv --trait y")
+    genopred(VALIDATE + "ebv.tsv --trait tbv")
+    assert statistic("accuracy", column="n") == N
+
+
+def test_a_missing_code_of_the_response_is_no_value_and_spares_the_classes(herd):
+    known, generation = np.arange(N) % 5 > 0, herd["generation"]
+    write_tsv("ebv.tsv", id=IDS, ebv=herd["ebv"])
+    options = "ebv.tsv --trait y --method correlation,truth --fixed generation --base-ids base.tsv"
+    write_tsv("base.tsv", id=IDS[:60])
+    found = []
+    for code, option in ((np.nan, ""), (0, "--missing-trait 0")):
+        write_tsv("y.tsv", id=IDS, y=np.where(known, herd["y"] + 5, code), generation=generation)
+        genopred(f"{VALIDATE}{options} {option}")
+        found.append(Tsv("v.validation.tsv").rows)
+    assert found[0] == found[1]
+    assert statistic("bias", column="n") == known.sum()
 
 
 def test_what_cannot_be_validated_is_named(herd):

@@ -5,15 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from genopred.adjustment import deviations, in_large_groups
-from genopred.arrays import Dropped, Floats
+from genopred.adjustment import adjust
 from genopred.cli.model_input import RecordOptions
 from genopred.cli.options import option
 from genopred.cli.run import Run
 from genopred.errors import InputError
 from genopred.files.join import join, read_ids
 from genopred.files.records import read_factor, table_records
-from genopred.model.records import Factor, Records
 
 log = logging.getLogger(__name__)
 
@@ -24,30 +22,6 @@ class Parameters(RecordOptions):
     )
     min_group_size: int = option(5, "Drop groups with fewer records of the trait.", ge=1)
     ids: Path | None = option(None, "Use only these animals' records: a table, .fam or .ids file.")
-
-
-def _adjusted(records: Records, trait: str, group: Factor | None, least: int, run: Run) -> Floats:
-    kept = ~np.isnan(records.values[:, records.traits.index(trait)])
-    if group is not None:
-        grouped = kept & (group.codes >= 0)
-        ungrouped, kept = kept & ~grouped, in_large_groups(group, grouped, least)
-        lost = {f"{group.name} is missing": ungrouped, f"group under {least}": grouped & ~kept}
-        for reason, rows in lost.items():
-            run.drop([Dropped("record", records.ids[records.animal[rows]], f"{trait}: {reason}")])
-        group = group.take(kept)
-    if not kept.any():
-        raise InputError(f"no record of {trait} is left; check --group and --min-group-size")
-    if group and (alone := (np.bincount(group.codes) == 1).sum()):
-        log.warning(f"{trait}: {alone:,} records are alone in their group, and so become 0")
-    n_groups = len(group.levels) if group else 1
-    log.info(f"{trait}: {kept.sum():,} records in {n_groups:,} groups")
-    run.summary.setdefault("records", {})[trait] = int(kept.sum())
-    run.summary.setdefault("groups", {})[trait] = n_groups
-    values = np.full(len(records), np.nan)
-    values[kept] = deviations(records.take(kept).of_traits([trait]), group)
-    if not values[kept].any():
-        raise InputError(f"nothing is left of {trait}: the effects and groups explain all of it")
-    return values
 
 
 def execute(parameters: Parameters, run: Run) -> None:
@@ -61,10 +35,14 @@ def execute(parameters: Parameters, run: Run) -> None:
     records, dropped = table_records(table, columns)
     run.drop(dropped)
     group = read_factor(table, ":".join(parameters.group)) if parameters.group else None
-    adjusted = {
-        trait: _adjusted(records, trait, group, parameters.min_group_size, run)
-        for trait in records.traits
-    }
+    adjusted = {}
+    for trait in records.traits:
+        done = adjust(records, trait, group, parameters.min_group_size)
+        run.drop(done.dropped)
+        adjusted[trait], count = done.values, int(np.isfinite(done.values).sum())
+        log.info(f"{trait}: {count:,} records in {done.n_groups:,} groups")
+        run.summary.setdefault("records", {})[trait] = count
+        run.summary.setdefault("groups", {})[trait] = done.n_groups
     kept = ~np.isnan(list(adjusted.values())).all(axis=0)
     written = {"id": records.ids[records.animal], **adjusted}
     written |= table.other_columns(parameters.id_column, written)

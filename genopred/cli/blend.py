@@ -1,26 +1,24 @@
 """genopred blend"""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import PositiveFloat
 
-from genopred.arrays import Dropped, Ints
-from genopred.blending import Source, selection_index
+from genopred.arrays import Dropped
+from genopred.blending import on_one_base, selection_index
 from genopred.cli.options import REQUIRED, TableOptions, option
 from genopred.cli.run import Run
-from genopred.errors import InputError, some
+from genopred.errors import InputError
 from genopred.evaluation import Evaluation, counterpart
 from genopred.files.evaluations import read_evaluations
 from genopred.files.join import join
 from genopred.files.writer import Columns, stack
-
-log = logging.getLogger(__name__)
+from genopred.matching import distinct
 
 _LARGEST_SCALE = 2  # a search for the best scale may look on both sides of 1
-_RELIABILITY_SLACK = 0.05  # deregression is approximate
 
 
 class Parameters(TableOptions):
@@ -41,84 +39,30 @@ class Parameters(TableOptions):
     )
 
 
-def _fold_bases(inputs: list[Evaluation], rows: list[Ints]) -> list[float]:
-    """The `base` columns, where they are means of the DGV's base animals.
-
-    Another `base` would bring the genetic trend between the two sets into the index. The input is
-    then levelled with the one before it, over the held-out animals.
-    """
-    bases = [inputs[0].base]
-    for position, part in enumerate(inputs[1:], 1):
-        if not abs(part.n_base - inputs[0].n_base) > 0:
-            bases.append(part.base)
-            continue
-        log.warning(
-            f"{part.source}: its base is of other animals than that of --dgv, so the held-out "
-            "animals set its level; fit all three with the genotyped animals as --base-ids"
-        )
-        level = inputs[position - 1].ebv[rows[position - 1]].mean() - bases[-1]
-        bases.append(float(part.ebv[rows[position]].mean() - level))
-    return bases
-
-
-def _bases(inputs: list[Evaluation], rows: list[Ints]) -> list[float]:
-    """The mean of each input over the same animals."""
-    if all(np.isfinite(part.base) for part in inputs):
-        return _fold_bases(inputs, rows)
-    reference = inputs[1].n_records[rows[1]] > 0
-    if not reference.any():
-        log.info(f"{inputs[1].source} names no animals with records: centred on all in common")
-        reference[:] = True
-    return [float(part.ebv[own[reference]].mean()) for part, own in zip(inputs, rows, strict=True)]
-
-
-def _common_rows(inputs: list[Evaluation], run: Run) -> list[Ints]:
+def _in_common(inputs: list[Evaluation], run: Run) -> list[Evaluation]:
     dgv = inputs[0]
     found = np.array([join(dgv.ids, part.ids, dgv.source, part.source) for part in inputs])
     common = np.all(found >= 0, axis=0)
     if not common.any():
         raise InputError(f"{dgv.describe()}: no animal is in all of --dgv, --subset and --full")
     run.drop([Dropped("animal", dgv.ids[~common], "not in both --subset and --full")])
-    for part, rows in zip(inputs, found[:, common], strict=True):
-        if (absent := np.isnan(part.reliability[rows])).any():
-            raise InputError(
-                f"{part.source}: no reliability for {some(part.ids[rows][absent])}; "
-                "the index needs one from each of the three fits"
-            )
-    return list(found[:, common])
+    return [part.take(rows) for part, rows in zip(inputs, found[:, common], strict=True)]
 
 
-def _blended(inputs: list[Evaluation], scales: list[float], run: Run) -> Iterator[Columns]:
-    dgv = inputs[0]
-    rows = _common_rows(inputs, run)
-    bases = _bases(inputs, rows)
-    log.info(f"{dgv.describe()}: centred by {', '.join(f'{base:.4g}' for base in bases)}")
-    dgvs, subset, whole = (
-        Source(part.ebv[own] - base, part.reliability[own])
-        for part, own, base in zip(inputs, rows, bases, strict=True)
-    )
-    if subset.reliability.mean() > whole.reliability.mean() + _RELIABILITY_SLACK:
-        log.warning(
-            f"{dgv.describe()}: --subset claims a mean reliability of "
-            f"{subset.reliability.mean():.2f}, and --full only {whole.reliability.mean():.2f}; "
-            "fit all three with the same heritability"
-        )
-    carried: Columns = {}
+def _blended(inputs: list[Evaluation], scales: list[float]) -> Iterator[Columns]:
+    dgv, carried = inputs[0], dict[str, Any]()
     if dgv.held_out:
         carried = {"scheme": dgv.scheme, "fold": dgv.fold, "base": 0.0}
         carried |= {"n_base": dgv.n_base, "n_folds": dgv.n_folds}
     # A record in any of the three fits is in the index, and must not validate it.
-    counts = np.fmax.reduce([part.n_records[own] for part, own in zip(inputs, rows, strict=True)])
+    counts = np.fmax.reduce([part.n_records for part in inputs])
     if not dgv.held_out or np.isfinite(counts).any():
-        carried = {**carried, "n_records": counts}
+        carried["n_records"] = counts
+    dgvs, subset, full = on_one_base(inputs)
     for scale in scales:
-        yield {
-            "id": dgv.ids[rows[0]],
-            "trait": dgv.trait or "ebv",
-            **vars(selection_index(dgvs, subset, whole, scale)),
-            **carried,
-            **({"setting": f"{scale:.10g}"} if len(scales) > 1 else {}),
-        }
+        index = vars(selection_index(dgvs, subset, full, scale))
+        setting = {"setting": f"{scale:.10g}"} if len(scales) > 1 else {}
+        yield {"id": dgv.ids, "trait": dgv.trait or "ebv", **index, **carried, **setting}
 
 
 def execute(parameters: Parameters, run: Run) -> None:
@@ -139,6 +83,7 @@ def execute(parameters: Parameters, run: Run) -> None:
     parts: list[Columns] = []
     for dgv in dgvs:
         others = [counterpart(dgv, found, flag, by_trait) for flag, found in read.items()]
-        parts += _blended([dgv, *others], scales, run)
-    run.table("ebv.tsv", stack(parts), main=True)
-    run.summary["animals"] = len({animal for part in parts for animal in part["id"]})
+        parts += _blended(_in_common([dgv, *others], run), scales)
+    columns = stack(parts)
+    run.table("ebv.tsv", columns, main=True)
+    run.summary["animals"] = len(distinct(columns["id"])[1])

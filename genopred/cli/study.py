@@ -10,10 +10,10 @@ from genopred.cli.report_sources import PageOptions
 from genopred.cli.run import Run
 from genopred.cli.study_jobs import plan_study
 from genopred.cli.study_options import StudyOptions
-from genopred.cli.validation_output import show
 from genopred.errors import InputError
 from genopred.files.runs import FinishedRun
 from genopred.files.study_folder import StudyFolder
+from genopred.validation.tables import overview
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,11 @@ def _write_results(folder: StudyFolder, run: Run) -> None:
     for name, replicates in scenarios.items():
         if name:
             log.info(f"scenario {name}")
-        show(output.overall_means(replicates), "replicates" if len(replicates) > 1 else "folds")
+        log.info(
+            overview(
+                output.overall_means(replicates), "replicates" if len(replicates) > 1 else "folds"
+            )
+        )
 
 
 def execute(parameters: Parameters, run: Run) -> None:

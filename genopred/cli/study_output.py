@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from genopred.cli import validation_output
 from genopred.files.record import read_summary
 from genopred.files.runs import FinishedRun
 from genopred.files.study_folder import StudyFolder
@@ -14,6 +13,7 @@ from genopred.files.tables import read_table
 from genopred.files.writer import Columns, stack
 from genopred.study.jobs import Job
 from genopred.study.needs import Needs
+from genopred.validation import tables
 from genopred.validation.moments import Estimate
 from genopred.validation.summary import MEAN, Result, Series, comparisons, fold_means
 
@@ -66,7 +66,7 @@ def validation_table(scenarios: dict[str, Replicates]) -> Columns:
             results += part
             scenario += [name or None] * len(part)
             replicate += [number] * len(part)
-    columns = validation_output.validation_table(results)
+    columns = tables.validation_table(results)
     return {**columns, "scenario": scenario, "replicate": replicate}
 
 
@@ -79,8 +79,7 @@ def comparison_table(scenarios: dict[str, Replicates]) -> Columns:
         scenario += [name or None] * len(part)
     if not compared:
         return {}
-    labels = validation_output.used_labels([pair.first for pair in compared])
-    return {**validation_output.comparison_table(compared, labels), "scenario": scenario}
+    return {**tables.comparison_table(compared), "scenario": scenario}
 
 
 def gathered(folder: StudyFolder, suffix: str) -> Columns:

@@ -1,128 +1,103 @@
 """genopred validate"""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
-from genopred import parallel
-from genopred.cli import validation_output as output
+from genopred.arrays import Dropped, Labels
 from genopred.cli.console import progress
 from genopred.cli.run import Run
+from genopred.cli.validation_input import ResponseReader, read_models
 from genopred.cli.validation_options import ValidationOptions
-from genopred.cli.validation_samples import Job, Sampler
-from genopred.errors import ConvergenceError, InputError
-from genopred.matching import first_repeat, positions
-from genopred.pedigree.pedigree import Pedigree
-from genopred.validation import methods
-from genopred.validation.moments import Estimate
-from genopred.validation.summary import Result, comparisons, fold_means
+from genopred.evaluation import Evaluation, counterpart
+from genopred.files.evaluations import read_evaluations
+from genopred.files.join import join, read_ids
+from genopred.validation import tables
+from genopred.validation.bases import base_means
+from genopred.validation.jobs import Job, validate
+from genopred.validation.responses import Responses
+from genopred.validation.samples import samples, trained
+from genopred.validation.summary import Series, comparisons, fold_means
+from genopred.validation.traits import chosen_traits, pair_traits
 
 log = logging.getLogger(__name__)
-
-Estimates = dict[str, Estimate]
-
-_NOTHING = Estimate(np.nan, np.nan)
-
-_FROM_MOMENTS: dict[str, Callable[[methods.Sample], Estimates]] = {
-    "correlation": methods.correlation,
-    "reliability": methods.reliability,
-    "truth": methods.truth,
-    "lr": methods.linear_regression,
-}
 
 
 class Parameters(ValidationOptions):
     pass
 
 
-def _bivariate(job: Job, pedigree: Pedigree, independent: bool, run: Run) -> Estimates | str:
-    from genopred.validation.bivariate import bivariate  # the other methods need no engine
+class _Inputs:
+    def __init__(self, options: Parameters, run: Run, founders: Labels | None) -> None:
+        self._options, self._run, self._founders = options, run, founders
+        self._reader = ResponseReader(options, run)
+        self._chosen = read_ids(options.ids) if options.ids else None
+        self._base_ids = read_ids(options.base_ids) if options.base_ids else None
+        self._baseline = read_evaluations(options.baseline, options.missing)
 
-    ids = job.sample.responses.ids
-    if repeated := first_repeat(ids):
-        raise InputError(
-            f"'{ids[repeated[0]]}' has several records of {job.series.response}; "
-            "the bivariate model takes one for each animal, such as a deregressed proof"
-        )
-    try:
-        fit = bivariate(job.sample, pedigree, positions(ids, pedigree.ids), independent)
-    except InputError as error:
-        return str(error).split(";")[0]
-    except ConvergenceError as error:
-        raise ConvergenceError(f"{job.describe()}: {str(error).split(';')[0]}") from error
-    if "genetic" in fit.convergence.boundary:
-        log.warning(f"{job.describe()}: the genetic covariances lie on the boundary")
-    record = {"iterations": fit.convergence.iterations, "boundary": fit.convergence.boundary}
-    run.summary["bivariate"][job.describe()] = record
-    return fit.estimates
+    def jobs(self) -> Iterator[Job]:
+        options, models = self._options, read_models(self._options)
+        traits = list(dict.fromkeys(part.trait for parts in models.values() for part in parts))
+        methods = [method for method in options.method if method != "lr"]
+        pairs = pair_traits(traits, options.predicted_trait, options.trait) if methods else []
+        validated = {trait for trait, _ in pairs} or chosen_traits(traits, options.predicted_trait)
+        self._reader.by_trait = len(validated) > 1
+        read = self._reader.columns(list(dict.fromkeys(name for _, name in pairs))) if pairs else {}
+        for model, parts in models.items():
+            for _, (*folds,) in groupby(
+                parts, lambda part: (part.trait, part.setting, part.scheme)
+            ):
+                for trait, column in pairs:
+                    for method in methods if trait == folds[0].trait else ():
+                        yield from self._jobs(model, folds, read[column], method)
+                if options.whole and folds[0].trait in validated:
+                    yield from self._jobs(model, folds, self._reader.whole(folds[0]), "lr")
 
+    def _jobs(
+        self, model: str, folds: Sequence[Evaluation], responses: Responses, method: str
+    ) -> Iterator[Job]:
+        options, first, name = self._options, folds[0], responses.name
+        source = options.whole if method == "lr" else options.phenotypes
+        if self._chosen is not None:
+            responses = responses.take(join(responses.ids, self._chosen, source, options.ids) >= 0)
+        join(np.concatenate([part.ids for part in folds]), responses.ids, first.source, source)
+        series = Series(first.trait or name, name, first.scheme, first.setting, model)
+        for part in folds:
+            own, baseline, bases = responses, None, (0.0, 0.0)
+            if method not in ("truth", "lr"):
+                own = self._untrained(part, responses)
+            elif method == "truth" or self._base_ids is not None:
+                known = self._reader.unfiltered(name if method == "truth" else None, part)
+                bases = base_means(part, folds, known, self._base_ids, self._founders)
+            if method == "truth" and self._baseline:
+                baseline = counterpart(part, self._baseline, "--baseline", self._reader.by_trait)
+            for group, sample in samples(part, own, baseline, bases):
+                yield Job(replace(series, group=group), part.fold, method, sample)
 
-def _results(
-    job: Job, pedigree: Pedigree | None, independent: bool, run: Run
-) -> list[Result] | str:
-    """The fold's statistics, or the reason why it has none."""
-    responses = job.sample.responses
-    animals = responses.ids[np.unique(responses.records.animal, return_index=True)[1]]
-    if len(animals) < methods.FEWEST_ANIMALS:
-        return f"only {len(animals)} animals have both a prediction and a response"
-    if job.method == "bivariate":
-        assert pedigree
-        estimates = _bivariate(job, pedigree, independent, run)
-    else:
-        estimates = _FROM_MOMENTS[job.method](job.sample)
-    if isinstance(estimates, str):
-        return estimates
-    if np.isnan(estimates["accuracy"].value):
-        return "predictions and responses must vary"
-    if job.sample.is_flat:
-        log.warning(
-            f"{job.describe()} has no slope or intercept: the predictions hardly vary, "
-            "as when the fit found no genetic variance"
-        )
-        estimates |= {name: _NOTHING for name in ("slope", "intercept") if name in estimates}
-    return [
-        Result(job.series, job.fold, job.method, name, estimate, len(responses.ids), animals)
-        for name, estimate in estimates.items()
-    ]
-
-
-def _gathered(jobs: list[Job], outcomes: list[list[Result] | str]) -> list[Result]:
-    if all(isinstance(outcome, str) for outcome in outcomes):
-        raise InputError(f"nothing can be validated. {jobs[0].describe()}: {outcomes[0]}")
-    results = []
-    for job, outcome in zip(jobs, outcomes, strict=True):
-        if isinstance(outcome, str):
-            log.warning(f"{job.describe()} is left out of the mean: {outcome}")
-            n = len(job.sample.prediction)
-            outcome = [Result(job.series, job.fold, job.method, "accuracy", _NOTHING, n)]
-        results += outcome
-    return results
-
-
-def _read_jobs(parameters: Parameters, run: Run) -> tuple[list[Job], Pedigree | None]:
-    file = parameters.read_pedigree(parameters.pedigree, run) if parameters.pedigree else None
-    founders = file.pedigree.ids[file.pedigree.is_founder] if file else None
-    jobs = list(Sampler(parameters, run, founders).jobs())
-    if not (file and (fitted := [job for job in jobs if job.method == "bivariate"])):
-        return jobs, None
-    run.summary["bivariate"] = dict.fromkeys(job.describe() for job in fitted)
-    ids = np.concatenate([job.sample.responses.ids for job in fitted])
-    return jobs, parameters.pedigree_for(file, ids, parameters.phenotypes, run)[0].pedigree
+    def _untrained(self, part: Evaluation, responses: Responses) -> Responses:
+        if self._options.include_trained or not (part.n_records > 0).any():
+            return responses
+        seen = trained(part, responses)
+        reason = f"{responses.name}: the animal's record was in the fit"
+        self._run.drop([Dropped("record", responses.ids[seen], reason)])
+        return responses.take(~seen)
 
 
 def execute(parameters: Parameters, run: Run) -> None:
-    jobs, pedigree = _read_jobs(parameters, run)
+    file = parameters.read_pedigree(parameters.pedigree, run) if parameters.pedigree else None
+    founders = file.pedigree.ids[file.pedigree.is_founder] if file else None
+    jobs, pedigree = list(_Inputs(parameters, run, founders).jobs()), None
+    if file and (ids := [job.sample.responses.ids for job in jobs if job.method == "bivariate"]):
+        file, _ = parameters.pedigree_for(file, np.concatenate(ids), parameters.phenotypes, run)
+        pedigree = file.pedigree
     with progress("validating", len(jobs)) as advance:
-
-        def validate(job: Job) -> list[Result] | str:
-            outcome = _results(job, pedigree, parameters.independent_residuals, run)
-            advance(1)
-            return outcome
-
-        results = _gathered(jobs, parallel.side_by_side(validate, jobs, uses_blas=True))
+        results, fits = validate(jobs, pedigree, parameters.independent_residuals, advance)
+    run.summary |= {"bivariate": fits} if fits else {}
     means = fold_means(results)
-    run.table("validation.tsv", output.validation_table(results + means), main=True)
+    run.table("validation.tsv", tables.validation_table(results + means), main=True)
     if compared := list(comparisons(results)):
-        run.table("comparisons.tsv", output.comparison_table(compared, output.used_labels(results)))
-    output.show(means)
+        run.table("comparisons.tsv", tables.comparison_table(compared))
+    log.info(tables.overview(means))

@@ -1,73 +1,43 @@
-"""Reads the responses of `validate`, and pairs them with the predicted traits."""
+"""Reads the predictions and the responses of `validate`."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from genopred.adjustment import residuals
-from genopred.arrays import Dropped, Floats, Labels, labels
+from genopred.arrays import Floats, Labels
 from genopred.cli.run import Run
 from genopred.cli.validation_options import ValidationOptions
-from genopred.errors import InputError, did_you_mean, some
+from genopred.errors import InputError, some
 from genopred.evaluation import Evaluation, counterpart
-from genopred.files.evaluations import proportions, read_evaluations
+from genopred.files.evaluations import proportions, read_evaluations, require_all_folds
 from genopred.files.join import join
 from genopred.files.records import RecordColumns, read_factor, table_records
 from genopred.files.tables import Table
 from genopred.matching import positions
 from genopred.model.records import Covariate, Records
-from genopred.validation.methods import Responses
+from genopred.validation.bases import Known
+from genopred.validation.responses import Responses, usable
 
 WHOLE = "whole"
 
 
-class Known(NamedTuple):
-    ids: Labels
-    values: Floats
-
-    def mean(self, ids: Labels) -> float:
-        chosen = positions(self.ids, ids) >= 0
-        return float(self.values[chosen].mean()) if chosen.any() else np.nan
-
-
-def trait_named(name: str, traits: Sequence[str]) -> str | None:
-    return next((trait for trait in traits if trait.casefold() == name.casefold()), None)
-
-
-def chosen_traits(options: ValidationOptions, predicted: Sequence[str]) -> list[str]:
-    for name in options.predicted_trait:
-        if trait_named(name, predicted) is None:
-            raise InputError(
-                f"--predicted-trait {name} is not predicted; {did_you_mean(name, predicted)}"
-            )
-    return [trait_named(name, predicted) or "" for name in options.predicted_trait or predicted]
-
-
-def pair_traits(options: ValidationOptions, predicted: Sequence[str]) -> list[tuple[str, str]]:
-    """Each predicted trait with the column of its response."""
-    traits, responses = chosen_traits(options, predicted), options.trait
-    if not responses:
-        if "" in traits:
-            raise InputError("--trait is required: the predictions do not name their trait")
-        return [(trait, trait) for trait in traits]
-    if options.predicted_trait and len(traits) == len(responses):
-        return list(zip(traits, responses, strict=True))
-    if len(traits) == 1 or (options.predicted_trait and len(responses) == 1):
-        return [(trait, response) for trait in traits for response in responses]
-    if unmatched := [name for name in responses if trait_named(name, traits) is None]:
-        raise InputError(
-            f"the predictions are of {some(traits)}: say with --predicted-trait which of them "
-            f"--trait {unmatched[0]} validates"
-        )
-    return [(trait_named(name, traits) or "", name) for name in responses]
-
-
-def _unadjusted(records: Records) -> Responses:
-    count = len(records)
-    return Responses(records, records.values[:, 0], np.ones(count), np.full(count, "", object))
+def read_models(options: ValidationOptions) -> dict[str, list[Evaluation]]:
+    """The predictions under each of --labels."""
+    paths = defaultdict(list)
+    for number, path in enumerate(options.predictions):
+        paths[options.labels[number] if options.labels else ""].append(path)
+    models = {}
+    for label, files in paths.items():
+        found = read_evaluations(files, options.missing)
+        require_all_folds(found, options.fold)
+        wanted = set(map(str, options.fold))
+        models[label] = [part for part in found if not wanted or part.fold in wanted]
+        if not models[label]:
+            raise InputError(f"--fold: {some(files)} has no folds; give a cv.tsv")
+    return models
 
 
 class ResponseReader:
@@ -107,26 +77,10 @@ class ResponseReader:
     def _usable(self, responses: Responses) -> Responses:
         """From a response for each row of the table: those that are complete, adjusted."""
         given = self._options
-        faults = {
-            "no reliability": ~(responses.reliabilities > 0),
-            "reliability below --min-reliability": responses.reliabilities < given.min_reliability,
-        }
-        if given.by:
-            by = read_factor(self._table, given.by)
-            responses = replace(responses, groups=labels([*by.levels, ""])[by.codes])
-            faults[f"{by.name} is missing"] = by.codes < 0
-        kept = ~np.isnan(responses.values)
-        for reason, faulty in faults.items():
-            ids = responses.ids[kept & faulty]
-            self._run.drop([Dropped("record", ids, f"{responses.name}: {reason}")])
-            kept &= ~faulty
-        if not kept.any():
-            raise InputError(f"{given.phenotypes}: no usable record of {responses.name} is left")
-        responses = responses.take(kept)
-        records = responses.records.of_traits([responses.name])
-        left, _ = residuals(records, responses.values, responses.weights)
-        mean = np.average(responses.values, weights=responses.weights)
-        return replace(responses, records=records, adjusted=left + mean)
+        by = read_factor(self._table, given.by) if given.by else None
+        responses, dropped = usable(responses, by, given.min_reliability, given.phenotypes)
+        self._run.drop(dropped)
+        return responses
 
     def columns(self, names: Sequence[str]) -> dict[str, Responses]:
         """The records of these responses in --phenotypes."""
@@ -138,7 +92,7 @@ class ResponseReader:
         found = {}
         for i, trait in enumerate(records.traits):
             values, weights = records.values[:, [i]], records.weights[:, [i]]
-            responses = _unadjusted(
+            responses = Responses.unadjusted(
                 replace(records, traits=[trait], values=values, weights=weights)
             )
             if "reliability" in given.method or given.min_reliability:
@@ -153,7 +107,9 @@ class ResponseReader:
         if not given.given("fixed", "covariates", "by"):
             values = known.values[:, None]
             own = np.arange(len(values))
-            return _unadjusted(Records(known.ids, own, [WHOLE], values, np.ones_like(values)))
+            return Responses.unadjusted(
+                Records(known.ids, own, [WHOLE], values, np.ones_like(values))
+            )
         rows = join(self._ids, known.ids, given.phenotypes, given.whole)
         animals = positions(self._ids, self._ids)
         fixed = [read_factor(self._table, name) for name in given.fixed]
@@ -163,12 +119,12 @@ class ResponseReader:
         values = np.where(np.any(gaps, axis=0), np.nan, known.values[rows])[:, None]
         ones = np.ones_like(values)
         records = Records(self._ids, animals, [WHOLE], values, ones, fixed, covariates)
-        return self._usable(_unadjusted(records))
+        return self._usable(Responses.unadjusted(records))
 
     def unfiltered(self, column: str | None, partial: Evaluation) -> Known:
         """Every animal's response (without a column, its EBV in --whole), validated or not."""
         if column is None:
             whole = counterpart(partial, self._wholes, "--whole", self.by_trait)
             return Known(whole.ids, whole.ebv)
-        values = self._table.numbers(column)
+        values = self._table.numbers(column, self._options.missing_trait)
         return Known(self._ids[~np.isnan(values)], values[~np.isnan(values)])

@@ -62,7 +62,7 @@ class ValidationOptions(PedigreeOptions):
         True, "For bivariate: hold the residual covariance at zero."
     )
     include_trained: bool = option(
-        False, "Keep animals whose own record of the response was in the fit of an ebv.tsv."
+        False, "Keep animals that had a record in the fit of an ebv.tsv."
     )
 
     @model_validator(mode="after")

@@ -6,46 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from genopred.adjustment import residuals
-from genopred.arrays import Floats, Ints, Labels, Mask
-from genopred.model.records import Records
+from genopred.arrays import Floats, Labels
 from genopred.validation.moments import Estimate, Moments
+from genopred.validation.responses import Responses
 
 FEWEST_ANIMALS = 4  # with one left out, a correlation of the rest still means something
 _LEAST_SPREAD = 1e-3  # of the responses' standard deviation
-
-
-@dataclass(frozen=True)
-class Responses:
-    """The records that predictions are held against. An animal may have several."""
-
-    records: Records  # of one trait
-    adjusted: Floats  # for the effects, as estimated from all records
-    reliabilities: Floats
-    groups: Labels
-
-    @property
-    def name(self) -> str:
-        return self.records.traits[0]
-
-    @cached_property
-    def ids(self) -> Labels:
-        return self.records.ids[self.records.animal]
-
-    @property
-    def values(self) -> Floats:
-        return self.records.values[:, 0]
-
-    @property
-    def weights(self) -> Floats:
-        return self.records.weights[:, 0]
-
-    def take(self, rows: Ints | Mask) -> "Responses":
-        return Responses(
-            self.records.take(rows),
-            self.adjusted[rows],
-            self.reliabilities[rows],
-            self.groups[rows],
-        )
 
 
 @dataclass(frozen=True)
@@ -58,6 +24,11 @@ class Sample:
     baseline: Floats | None = None  # another model's prediction
     prediction_base: float = 0.0
     response_base: float = 0.0
+
+    @cached_property
+    def animals(self) -> Labels:
+        records = self.responses.records
+        return records.ids[np.unique(records.animal)]
 
     @property
     def is_flat(self) -> bool:

@@ -1,16 +1,12 @@
 """The tables that `validate` writes, and the short one that it shows."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from genopred.files.writer import Columns
 from genopred.validation.moments import Estimate
 from genopred.validation.summary import Comparison, Result
-
-log = logging.getLogger(__name__)
 
 _OPTIONAL = ("setting", "model", "group")
 _SHOWN = ("accuracy", "slope", "bias", "reliability", "expected_reliability")
@@ -21,11 +17,11 @@ def _series_columns(results: Sequence[Result], *names: str) -> dict[str, Any]:
     return {name: [getattr(result.series, name) or None for result in results] for name in names}
 
 
-def used_labels(results: Sequence[Result]) -> list[str]:
+def _used_labels(results: Sequence[Result]) -> list[str]:
     return [name for name in _OPTIONAL if any(getattr(r.series, name) for r in results)]
 
 
-def validation_table(results: Sequence[Result]) -> Columns:
+def validation_table(results: Sequence[Result]) -> dict[str, Any]:
     return {
         **_series_columns(results, "trait", "scheme"),
         "fold": [result.fold for result in results],
@@ -34,7 +30,7 @@ def validation_table(results: Sequence[Result]) -> Columns:
         "statistic": [result.statistic for result in results],
         "value": [result.estimate.value for result in results],
         "se": [result.estimate.se for result in results],
-        **_series_columns(results, "response", *used_labels(results)),
+        **_series_columns(results, "response", *_used_labels(results)),
     }
 
 
@@ -44,8 +40,9 @@ def _shared(pair: Comparison, name: str) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def comparison_table(compared: Sequence[Comparison], labels: Sequence[str]) -> Columns:
+def comparison_table(compared: Sequence[Comparison]) -> dict[str, Any]:
     firsts = [pair.first for pair in compared]
+    labels = _used_labels(firsts + [pair.second for pair in compared])
     return {
         "factor": [pair.factor for pair in compared],
         "first": [getattr(pair.first.series, pair.factor) for pair in compared],
@@ -69,9 +66,9 @@ def _cell(estimate: Estimate | None) -> str:
     return f"{estimate.value:.3f}" + (f" ({estimate.se:.3f})" if np.isfinite(estimate.se) else "")
 
 
-def show(means: Sequence[Result], units: str = "folds") -> None:
+def overview(means: Sequence[Result], units: str = "folds") -> str:
     """A row for each series and method: the mean over its folds (standard error)."""
-    labels = ["trait", "scheme", *used_labels(means)]
+    labels = ["trait", "scheme", *_used_labels(means)]
     if any(mean.series.response != mean.series.trait for mean in means):
         labels.insert(1, "response")
     statistics = [name for name in _SHOWN if any(mean.statistic == name for mean in means)]
@@ -87,4 +84,4 @@ def show(means: Sequence[Result], units: str = "folds") -> None:
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     if len(found) > _MOST_ROWS_SHOWN:
         lines.append(f"and {len(found) - _MOST_ROWS_SHOWN:,} more rows")
-    log.info("\n".join([f"mean over {units} (standard error):", *lines]))
+    return "\n".join([f"mean over {units} (standard error):", *lines])

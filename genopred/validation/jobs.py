@@ -1,0 +1,124 @@
+"""Applies a method to each fold, and leaves out those that have no answer."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from genopred import parallel
+from genopred.arrays import Advance, no_progress
+from genopred.errors import ConvergenceError, InputError, some
+from genopred.matching import first_repeat, positions
+from genopred.pedigree.pedigree import Pedigree
+from genopred.validation import methods
+from genopred.validation.methods import Sample
+from genopred.validation.moments import Estimate
+from genopred.validation.summary import Result, Series
+
+log = logging.getLogger(__name__)
+
+_NOTHING = Estimate(np.nan, np.nan)
+
+_FROM_MOMENTS: dict[str, Callable[[Sample], dict[str, Estimate]]] = {
+    "correlation": methods.correlation,
+    "reliability": methods.reliability,
+    "truth": methods.truth,
+    "lr": methods.linear_regression,
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    series: Series
+    fold: str
+    method: str
+    sample: Sample
+
+    def describe(self) -> str:
+        names = asdict(self.series) | {"fold": self.fold, "method": self.method}
+        return ", ".join(f"{name} {value}" for name, value in names.items() if value)
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    estimates: dict[str, Estimate] = field(default_factory=lambda: {"accuracy": _NOTHING})
+    failure: str = ""  # why there is no estimate
+    convergence: dict[str, Any] | None = None
+
+
+def _bivariate(job: Job, pedigree: Pedigree, independent: bool) -> _Outcome:
+    from genopred.validation.bivariate import bivariate  # the other methods need no engine
+
+    ids = job.sample.responses.ids
+    if repeated := first_repeat(ids):
+        raise InputError(
+            f"'{ids[repeated[0]]}' has several records of {job.series.response}; "
+            "the bivariate model takes one for each animal, such as a deregressed proof"
+        )
+    try:
+        fit = bivariate(job.sample, pedigree, positions(ids, pedigree.ids), independent)
+    except InputError as error:
+        return _Outcome(failure=str(error).split(";")[0])
+    except ConvergenceError as error:
+        raise ConvergenceError(f"{job.describe()}: {str(error).split(';')[0]}") from error
+    if "genetic" in fit.convergence.boundary:
+        log.warning(f"{job.describe()}: the genetic covariances lie on the boundary")
+    record = {"iterations": fit.convergence.iterations, "boundary": fit.convergence.boundary}
+    return _Outcome(fit.estimates, convergence=record)
+
+
+def _outcome(job: Job, pedigree: Pedigree | None, independent: bool) -> _Outcome:
+    if len(job.sample.animals) < methods.FEWEST_ANIMALS:
+        fewest = methods.FEWEST_ANIMALS
+        return _Outcome(failure=f"under {fewest} animals have both a prediction and a response")
+    if job.method == "bivariate":
+        assert pedigree
+        outcome = _bivariate(job, pedigree, independent)
+    else:
+        outcome = _Outcome(_FROM_MOMENTS[job.method](job.sample))
+    if np.isnan(outcome.estimates["accuracy"].value):
+        return _Outcome(failure=outcome.failure or "predictions and responses must vary")
+    if not job.sample.is_flat:
+        return outcome
+    log.warning(
+        f"{job.describe()} has no slope or intercept: the predictions hardly vary, "
+        "as when the fit found no genetic variance"
+    )
+    undefined = {name: _NOTHING for name in ("slope", "intercept") if name in outcome.estimates}
+    return replace(outcome, estimates=outcome.estimates | undefined)
+
+
+def validate(
+    jobs: Sequence[Job],
+    pedigree: Pedigree | None = None,
+    independent_residuals: bool = True,
+    advance: Advance = no_progress,
+) -> tuple[list[Result], dict[str, Any]]:
+    """The statistics of every job, and how each bivariate fit converged."""
+
+    def run(job: Job) -> _Outcome:
+        outcome = _outcome(job, pedigree, independent_residuals)
+        advance(1)
+        return outcome
+
+    at_once = None if pedigree else 1  # moments are too quick to gain from threads
+    outcomes = parallel.side_by_side(run, jobs, uses_blas=True, at_most=at_once)
+    if all(outcome.failure for outcome in outcomes):
+        raise InputError(f"nothing can be validated. {jobs[0].describe()}: {outcomes[0].failure}")
+    results, failures, fits = [], defaultdict(list), {}
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        n, animals = len(job.sample.prediction), job.sample.animals
+        results += [
+            Result(job.series, job.fold, job.method, name, estimate, n, animals)
+            for name, estimate in outcome.estimates.items()
+        ]
+        if outcome.failure:
+            failures[outcome.failure].append(f"({job.describe()})")
+        if job.method == "bivariate":
+            fits[job.describe()] = outcome.convergence
+    for failure, names in failures.items():
+        log.warning(f"left out of the mean, as {failure}: {some(names)}")
+    return results, fits

@@ -1,0 +1,62 @@
+"""Joins a fold's predictions to their responses."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from genopred.arrays import Floats, Labels, Mask
+from genopred.errors import InputError, some
+from genopred.evaluation import Evaluation
+from genopred.matching import distinct, natural_order, positions
+from genopred.validation.methods import Sample
+from genopred.validation.responses import Responses
+
+_TRUE_VALUES = re.compile(r"tbv(_.*)?", re.IGNORECASE)
+
+
+def trained(part: Evaluation, responses: Responses) -> Mask:
+    """The responses of animals with records in the fit, which would flatter it.
+
+    Under any name: an adjusted record or a proof still holds the record.
+    """
+    rows = positions(responses.ids, part.ids)
+    if _TRUE_VALUES.fullmatch(responses.name):
+        return np.zeros(len(rows), bool)
+    seen = np.append(part.n_records, 0)[rows] > 0
+    if seen.any() and seen.sum() == (rows >= 0).sum():
+        raise InputError(
+            f"{part.source}: every animal with a record of {responses.name} was in the fit, "
+            "so nothing is left to validate on; fit with --folds or --ids, "
+            "or give --include-trained to validate on these animals all the same"
+        )
+    return seen
+
+
+def _predictions_of(baseline: Evaluation, ids: Labels) -> Floats:
+    rows = positions(ids, baseline.ids)
+    if (rows < 0).any():
+        raise InputError(
+            f"{baseline.source} has no prediction for {some(ids[rows < 0])}; "
+            "choose animals that both runs have with --ids"
+        )
+    return baseline.ebv[rows]
+
+
+def samples(
+    part: Evaluation, responses: Responses, baseline: Evaluation | None, bases: tuple[float, float]
+) -> Iterator[tuple[str, Sample]]:
+    """For each group, the responses of the predicted animals."""
+    rows = positions(responses.ids, part.ids)
+    kept = np.flatnonzero(rows >= 0)
+    codes, groups = distinct(responses.groups[kept])
+    # In the order of the IDs, so that two models' animals pair up.
+    kept = kept[np.lexsort((responses.records.animal[kept], codes))]
+    other = _predictions_of(baseline, responses.ids[kept]) if baseline else None
+    members = np.split(np.arange(len(kept)), np.cumsum(np.bincount(codes))[:-1])
+    by_group = dict(zip(list(groups) or [""], members, strict=True))
+    for group in sorted(by_group, key=natural_order):
+        own = kept[by_group[group]]
+        predicted = part.ebv[rows[own]], part.reliability[rows[own]]
+        compared = None if other is None else other[by_group[group]]
+        yield group, Sample(responses.take(own), *predicted, compared, *bases)
