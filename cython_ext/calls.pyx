@@ -1,4 +1,4 @@
-"""Genotype calls as text to 2-bit codes. Each parser fills `codes` with a byte for each call."""
+"""Genotype calls between text and 2-bit codes. Each parser fills `codes` with a byte for each call."""
 
 from libc.math cimport fabs, floor, pow
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 
 cdef extern from * nogil:
     void __builtin_prefetch(const void *)
+    int __builtin_clzll(uint64_t)
 
 cdef enum:
     TWO = 0
@@ -14,6 +15,7 @@ cdef enum:
     NONE = 3
     NO_CALL = 255  # in a table of codes: not a genotype
     CELL = 64  # bytes: one SNP's calls for a stripe of 256 animals
+    TILE = 448  # SNPs whose cells are turned at once; no power of two, which the cache dislikes
 
 
 cdef inline uint8_t code_of_count(int count) noexcept nogil:
@@ -296,6 +298,61 @@ def pack_codes(const uint8_t[::1] codes, uint8_t[::1] row):
     with nogil:
         for i in range(count):
             out[i] = c[4 * i] | c[4 * i + 1] << 2 | c[4 * i + 2] << 4 | c[4 * i + 3] << 6
+
+
+cdef inline void spell_place(const uint8_t *quads, int place, const uint8_t *symbols, uint8_t *out,
+                             int64_t count) noexcept nogil:
+    """Written without a look-up, so that the compiler makes vector code of it."""
+    cdef uint8_t low = 1 << 2 * place, high = 2 << 2 * place
+    cdef uint8_t two = symbols[TWO], missing = symbols[MISSING]
+    cdef uint8_t one = symbols[ONE], none = symbols[NONE]
+    cdef uint8_t if_low, if_high
+    cdef int64_t i
+    for i in range(count):
+        if_low = missing if quads[i] & low else two
+        if_high = none if quads[i] & low else one
+        out[i] = if_high if quads[i] & high else if_low
+
+
+def unpack_animals(const uint8_t[:, ::1] packed, int64_t first, const uint8_t[::1] symbols,
+                   uint8_t[:, :] out):
+    """out[animal, snp] = symbols[code], for up to 256 animals from `first`, a multiple of four.
+
+    Each row of `out` must be contiguous.
+    """
+    cdef uint8_t quads[CELL][TILE]
+    cdef int64_t snps = packed.shape[0], n_quads = (out.shape[0] + 3) // 4
+    cdef int64_t tile, start, count, snp, quad, animal
+    cdef const uint8_t *row
+    with nogil:
+        for tile in range((snps + TILE - 1) // TILE):
+            start = tile * TILE
+            count = min(<int64_t> TILE, snps - start)
+            for snp in range(count):
+                row = &packed[min(start + snp + 16, snps - 1), first // 4]
+                __builtin_prefetch(row)
+                __builtin_prefetch(row + n_quads - 1)
+                row = &packed[start + snp, first // 4]
+                for quad in range(n_quads):
+                    quads[quad][snp] = row[quad]
+            for animal in range(out.shape[0]):
+                spell_place(quads[animal // 4], animal % 4, &symbols[0], &out[animal, start], count)
+
+
+def spell_codes(const uint8_t[::1] codes, const uint64_t[:, ::1] words, uint8_t[::1] text):
+    """Join `words[snp, code]`, each less its closing zero bytes. Returns the length.
+
+    `text` needs eight bytes to spare.
+    """
+    cdef uint8_t *at = &text[0]
+    cdef uint64_t word
+    cdef int64_t snp
+    with nogil:
+        for snp in range(codes.shape[0]):
+            word = words[snp, codes[snp]]
+            memcpy(at, &word, 8)
+            at += 8 - __builtin_clzll(word | 1) // 8
+    return at - &text[0]
 
 
 def transpose_cells(uint8_t[::1] cells, int64_t rows, int64_t columns):

@@ -5,12 +5,12 @@ from libc.stdint cimport int64_t, uint64_t
 
 cdef extern from "pairs.h" nogil:
     int64_t next_match_on(int path, const uint64_t *forbidden, const uint64_t *heads,
-                          const uint64_t *planes, int64_t words, const int64_t *limits,
-                          int64_t start, int64_t stop, int64_t *total)
+                          int64_t stride, const uint64_t *planes, int64_t words,
+                          const int64_t *limits, int64_t start, int64_t stop, int64_t *total)
     int __builtin_popcountll(uint64_t)
 
 cdef enum:
-    TILE = 4096  # animals whose heads stay in the cache while the queries pass by
+    TILE = 512  # animals whose heads stay in the cache while the queries pass by
 
 
 cdef inline int64_t called_in_both(const uint64_t *a, const uint64_t *b,
@@ -23,7 +23,7 @@ cdef inline int64_t called_in_both(const uint64_t *a, const uint64_t *b,
     return count
 
 
-def best_matches(const uint64_t[:, :, ::1] planes, const uint64_t[:, :, ::1] heads,
+def best_matches(const uint64_t[:, :, ::1] planes, const uint64_t[:, ::1] heads,
                  const int64_t[:, ::1] parents, const int64_t[::1] queries,
                  const uint64_t[:, :, ::1] forbidden, const int64_t[::1] stops,
                  const int64_t[::1] limits, int64_t least_compared, int64_t[:, ::1] matches,
@@ -38,7 +38,7 @@ def best_matches(const uint64_t[:, :, ::1] planes, const uint64_t[:, :, ::1] hea
             for q in range(queries.shape[0]):
                 query, animal, stop = queries[q], tile * TILE - 1, min(stops[q], (tile + 1) * TILE)
                 while True:
-                    animal = next_match_on(path, &forbidden[q, 0, 0], &heads[0, 0, 0],
+                    animal = next_match_on(path, &forbidden[q, 0, 0], &heads[0, 0], heads.shape[1],
                                            &planes[0, 0, 0], words, &limits[0], animal + 1, stop,
                                            &count)
                     if animal >= stop:

@@ -5,8 +5,9 @@ depend on the thread count, so neither do the results.
 """
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -16,6 +17,8 @@ from genopred.machine import available_cpus
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_MOST_AHEAD = 8  # more would only hold memory: one thread takes the results
 
 _budget = available_cpus()
 _worker = threading.local()
@@ -48,6 +51,17 @@ def check_cancelled() -> None:
         raise Cancelled
 
 
+@contextmanager
+def _pool(count: int) -> Iterator[ThreadPoolExecutor]:
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(count, initializer=lambda: setattr(_worker, "stop", stop))
+    try:
+        yield pool
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
 def side_by_side(
     job: Callable[[Item], Result],
     items: Iterable[Item],
@@ -63,16 +77,27 @@ def side_by_side(
     if uses_blas:
         with threadpool_limits(1):
             return side_by_side(job, items, at_most=at_most)
-    stop = threading.Event()
-    with ThreadPoolExecutor(count, initializer=lambda: setattr(_worker, "stop", stop)) as pool:
-        try:
-            futures = [pool.submit(job, item) for item in items]
-            for finished in wait(futures, return_when=FIRST_EXCEPTION).done:
-                finished.result()
-            return [future.result() for future in futures]
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
+    with _pool(count) as pool:
+        futures = [pool.submit(job, item) for item in items]
+        for finished in wait(futures, return_when=FIRST_EXCEPTION).done:
+            finished.result()
+        return [future.result() for future in futures]
+
+
+def in_turn(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`job` for each item, in order. The next few are worked on while the caller uses one."""
+    count = min(threads(), _MOST_AHEAD)
+    if count == 1:
+        yield from map(job, items)
+        return
+    with _pool(count) as pool:
+        ahead: deque[Future[Result]] = deque()
+        for item in items:
+            ahead.append(pool.submit(job, item))
+            if len(ahead) > count:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
 
 
 def blocks(count: int, size: int) -> list[slice]:

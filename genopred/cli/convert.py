@@ -13,7 +13,7 @@ from genopred.cli.options import option
 from genopred.cli.run import Run
 from genopred.errors import InputError, some
 from genopred.files.foreign.formats import translate
-from genopred.files.genotypes.writers import WRITERS, GenotypeOutput, write_genotypes
+from genopred.files.genotypes.writers import GenotypeOutput, write_genotypes
 from genopred.files.matrices import RECORD, matrix_record, read_matrix
 from genopred.files.matrix_writer import MatrixFormat, write_matrix
 from genopred.files.parameters import format_yaml, parse_parameters
@@ -55,7 +55,7 @@ def _convert_matrix(parameters: Parameters, path: Path, run: Run) -> None:
 
 
 def _convert_genotypes(parameters: Parameters, path: Path, run: Run) -> None:
-    form = _format(parameters, "--genotypes", list(WRITERS))
+    form = _format(parameters, "--genotypes", list(get_args(GenotypeOutput)))
     (panel,) = parameters.read_panels([path], run)
     genotypes = panel.genotypes
     write_genotypes(run.path, form, genotypes, [] if panel.fam is None else [panel.fam])

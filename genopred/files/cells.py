@@ -12,11 +12,23 @@ from genopred.arrays import Ints
 from genopred.errors import InputError
 from genopred.files.layout import ALIGNED, WHITESPACE, Layout
 
+_FILLED = re.compile(r"\S")
+
+
+def _has_one_separator(body: str) -> bool:
+    """Whether whitespace-separated text has only single spaces, or only single tabs."""
+    separator, other = ("\t", " ") if "\t" in body else (" ", "\t")
+    if other in body or separator in (body[0], body[-1]):
+        return False
+    codes = np.frombuffer(body.encode(), np.uint8)
+    between = codes == ord(separator)
+    edge = between | (codes == ord("\n"))
+    return not ((between[1:] & edge[:-1]).any() or (between[:-1] & edge[1:]).any())
+
 
 def _single_separators(body: str) -> tuple[bytes, str]:
     """Whitespace-separated text with exactly one separator between cells, and that separator."""
-    padding = ("  ", "\t\t", " \n", "\n ", "\t\n", "\n\t")
-    if not (" " in body and "\t" in body) and not any(run in f"\n{body}\n" for run in padding):
+    if _has_one_separator(body):
         return body.encode(), "\t" if "\t" in body else " "
     lines = pc.split_pattern(pa.array([body], pa.large_string()), "\n").flatten()
     lines = pc.ascii_trim_whitespace(lines)
@@ -28,18 +40,19 @@ def _single_separators(body: str) -> tuple[bytes, str]:
     return pc.binary_join(whole, pa.scalar("\n", lines.type))[0].as_buffer(), "\t"
 
 
-def split_cells(path: Path, text: str, layout: Layout) -> tuple[list[pa.Array], Ints]:
-    """The trimmed cells of the data rows, and each row's line."""
-    first_line = text.count("\n", 0, layout.data_offset) + 1
-    body = text[layout.data_offset :]
-    if not body.strip():
-        raise InputError(f"{path}: there are no rows below the header")
-    if layout.separator == WHITESPACE:
-        data, separator = _single_separators(body)
-    elif layout.separator == ALIGNED:
-        data, separator = re.sub(" {2,}", "\t", re.sub("(?m)^ +| +$", "", body)).encode(), "\t"
-    else:
-        data, separator = body.encode(), layout.separator
+def _delimited(body: str, separator: str) -> tuple[bytes, str]:
+    """The text with one character between its cells, and that character."""
+    if separator == WHITESPACE:
+        return _single_separators(body)
+    if separator == ALIGNED:
+        return re.sub(" {2,}", "\t", re.sub("(?m)^ +| +$", "", body)).encode(), "\t"
+    return body.encode(), separator
+
+
+def _read_csv(
+    path: Path, data: bytes, separator: str, width: int, first_line: int, quoted: bool
+) -> tuple[list[pa.ChunkedArray], Ints]:
+    """The columns, and each row's line if no cell holds a line break."""
     skipped: list[int] = []
     ragged: list[str] = []
 
@@ -49,12 +62,12 @@ def split_cells(path: Path, text: str, layout: Layout) -> tuple[list[pa.Array], 
             return "skip"
         ragged.append(
             f"{path}, line {first_line + row.number - 1}: {row.actual_columns} columns where the "
-            f"table has {layout.width}: '{row.text[:80]}'. Write NA for a missing value, "
+            f"table has {width}: '{row.text[:80]}'. Write NA for a missing value, "
             "and put quotes around text that holds the separator"
         )
         return "error"
 
-    names = [str(position) for position in range(layout.width)]
+    names = [str(position) for position in range(width)]
     try:
         parsed = csv.read_csv(
             pa.BufferReader(data),
@@ -62,18 +75,36 @@ def split_cells(path: Path, text: str, layout: Layout) -> tuple[list[pa.Array], 
             csv.ParseOptions(
                 delimiter=separator,
                 ignore_empty_lines=False,
-                newlines_in_values='"' in body,
+                newlines_in_values=quoted,
                 invalid_row_handler=on_ragged_row,
             ),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid as error:
         raise InputError(ragged[0] if ragged else f"{path}: not a table ({error})") from error
-    cells = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in parsed.columns]
-    lines = first_line + np.delete(np.arange(len(parsed) + len(skipped)), skipped)
-    if '"' in body:
-        breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in parsed.columns)
+    return parsed.columns, first_line + np.delete(np.arange(len(parsed) + len(skipped)), skipped)
+
+
+def split_cells(path: Path, text: str, layout: Layout) -> tuple[list[pa.Array], Ints]:
+    """The trimmed cells of the data rows, and each row's line."""
+    start = layout.data_offset
+    if not _FILLED.search(text, start):
+        raise InputError(f"{path}: there are no rows below the header")
+    first_line, quoted = text.count("\n", 0, start) + 1, text.find('"', start) >= 0
+    columns, lines = _read_csv(
+        path, *_delimited(text[start:], layout.separator), layout.width, first_line, quoted
+    )
+    if quoted:
+        breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in columns)
         lines += np.cumsum(breaks) - breaks
-        if body.count('"') % 2 and np.any(breaks):
+        if text.count('"', start) % 2 and np.any(breaks):
             raise InputError(f"{path}, line {lines[np.argmax(breaks)]}: a quote is never closed")
-    return cells, lines
+    padded = (
+        quoted
+        or not text.isascii()
+        or any(space != layout.separator != WHITESPACE and space in text for space in " \t")
+    )
+    for position, column in enumerate(columns):  # one by one, so that the table is held once
+        whole = column.combine_chunks()
+        columns[position] = pc.utf8_trim_whitespace(whole) if padded else whole
+    return columns, lines

@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
+import numpy as np
+
 from genopred.errors import InputError
 
 STDIN = Path("-")
@@ -38,10 +40,11 @@ def register(path: Path) -> Path:
 
 def _digest(path: Path, checksum: Future[str]) -> None:
     try:
-        digest = hashlib.sha256()
+        # hashlib.file_digest reads so little at a time that it mostly waits for the GIL.
+        digest, chunk = hashlib.sha256(), np.empty(1 << 23, np.uint8).data
         with path.open("rb", buffering=0) as file:
-            while chunk := file.read(1 << 22):
-                digest.update(chunk)
+            while size := file.readinto(chunk):
+                digest.update(chunk[:size])
         checksum.set_result(f"sha256:{digest.hexdigest()}")
     except OSError:
         checksum.set_result("unreadable")

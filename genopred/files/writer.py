@@ -15,8 +15,8 @@ from genopred.arrays import Ints, Labels
 # Each column is an array, a list, a `Lookup`, or one value for every row. NaN and None are missing.
 Columns = Mapping[str, Any]
 
-_ROWS_AT_ONCE = 1 << 17
-_NEEDS_QUOTES = '[\t\n"]'
+_ROWS_AT_ONCE = 1 << 16
+_NEEDS_QUOTES = '\t\n"'
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,10 @@ def stack(parts: Sequence[Columns]) -> dict[str, Any]:
 
 
 def _quoted(cells: pa.Array) -> pa.Array:
-    if not pa.types.is_string(cells.type):
+    text = bytes(cells.buffers()[2] or b"") if pa.types.is_string(cells.type) else b""
+    if not any(character in text for character in _NEEDS_QUOTES.encode()):
         return cells
-    special = pc.match_substring_regex(cells, _NEEDS_QUOTES)
-    if not pc.any(special).as_py():
-        return cells
+    special = pc.match_substring_regex(cells, f"[{_NEEDS_QUOTES}]")
     escaped = pc.replace_substring(cells, '"', '""')
     return pc.if_else(special, pc.binary_join_element_wise('"', escaped, '"', ""), cells)
 
@@ -88,9 +87,7 @@ def _lines(columns: Columns, separator: str) -> Iterator[pa.Buffer]:
         lines = pc.binary_join_element_wise(lines, "", "\n")
         return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
-    blocks = parallel.blocks(_length(columns), _ROWS_AT_ONCE)
-    for batch in parallel.blocks(len(blocks), 2 * parallel.threads()):
-        yield from parallel.side_by_side(format_rows, blocks[batch])
+    return parallel.in_turn(format_rows, parallel.blocks(_length(columns), _ROWS_AT_ONCE))
 
 
 def write_rows(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genopred import parallel
-from genopred.arrays import Bytes, Floats, Ints
+from genopred.arrays import Bytes, Floats, Ints, aligned_zeros
 from genopred.genotypes.packed import Genotypes, row_bytes
 from genopred.genotypes.vector import vector_path
 from genopred.kernels import packed, quality
@@ -106,11 +106,14 @@ class Screen:
         snps = _telling_snps(genotypes)
         words = parallel.blocks(len(snps), 64)
         bits = np.zeros((genotypes.n_animals, max(2, len(words)), 3, 8), np.uint8)
-        for word, part in enumerate(words):
-            dosages = np.ascontiguousarray(genotypes.dosages(snps[part]))
+
+        def fill(word: int) -> None:
+            dosages = np.ascontiguousarray(genotypes.dosages(snps[words[word]]))
             for copies in range(3):
                 marked = np.packbits(dosages == copies, axis=1)
                 bits[:, word, copies, : marked.shape[1]] = marked
+
+        parallel.side_by_side(fill, range(len(words)))
         self.planes = bits.view(np.uint64)[..., 0]
         self._seen = np.minimum(64 * np.arange(1, bits.shape[1] + 1), len(snps))
 
@@ -125,7 +128,9 @@ class Screen:
         # The telling SNPs clash more often than the rest, and a few of them are a noisy sample.
         expected = 1.5 * rate * self._seen
         limits = (expected + 3 * np.sqrt(expected) + 2).astype(np.int64)
-        heads, path = np.ascontiguousarray(self.planes[:, :2]), vector_path()
+        n_animals, path = len(self.planes), vector_path()
+        heads = aligned_zeros((6, n_animals // 8 * 8 + 16), np.uint64)  # as pairs.h wants them
+        heads[:, :n_animals] = self.planes[:, :2].reshape(n_animals, 6).T
         matches = np.full((len(queries), _MATCHES_KEPT), -1, np.int64)
         rates = np.full(matches.shape, np.inf)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from genopred import parallel
 from genopred.arrays import Labels
 from genopred.errors import InputError
 from genopred.files.genotypes.maps import plink_snps
@@ -47,22 +48,28 @@ def read_bed(path: Path) -> Panel:
                 f"{len(snps):,} SNPs of the .bim need {expected:,}; the file is cut short, "
                 "or the three do not belong together"
             )
-        genotypes = Genotypes(allocate(len(snps), len(ids)), ids, snps)
-        for rows in genotypes.snp_blocks():
-            block = genotypes.packed[rows]
-            data = file.read(len(block) * width)
-            block[:, :width] = np.frombuffer(data, np.uint8).reshape(-1, width)
-            mark_padding(block, len(ids))
+    genotypes = Genotypes(allocate(len(snps), len(ids)), ids, snps)
+
+    def fill(rows: slice) -> None:
+        block = genotypes.packed[rows]
+        start = len(_MAGIC) + rows.start * width
+        data = np.fromfile(path, np.uint8, len(block) * width, offset=start)
+        block[:, :width] = data.reshape(-1, width)
+        mark_padding(block, len(ids))
+
+    parallel.side_by_side(fill, genotypes.snp_blocks())
     return Panel(genotypes, fam=np.column_stack([fam.text(column) for column in range(6)]))
 
 
 def refuse_spaces(genotypes: Genotypes, program: str) -> None:
-    for name in (*genotypes.ids, *genotypes.snps.name, *set(genotypes.snps.chrom)):
-        if len(name.split()) != 1:
-            raise InputError(
-                f"{program} files cannot hold '{name}': a name there has no spaces. "
-                "Rename it, or choose --format vcf or table"
-            )
+    for names in (genotypes.ids, genotypes.snps.name, genotypes.snps.chrom):
+        if all(names) and len("".join([".", *names, "."]).split(maxsplit=1)) == 1:
+            continue
+        name = next(name for name in names if name.split() != [name])
+        raise InputError(
+            f"{program} files cannot hold '{name}': a name there has no spaces. "
+            "Rename it, or choose --format vcf or table"
+        )
 
 
 def _fam_columns(ids: Labels, known: Sequence[Labels]) -> list[Labels]:
@@ -83,9 +90,12 @@ def write_bed(path_for: PathFor, genotypes: Genotypes, fams: Sequence[Labels] = 
     bim = [snps.chrom, snps.name, 0, snps.pos, snps.allele, snps.other_allele]
     for suffix, columns in (("fam", fam), ("bim", bim)):
         write_table(path_for(suffix), {str(i): c for i, c in enumerate(columns)}, header=False)
+
+    def narrowed(rows: slice) -> memoryview:
+        block = genotypes.packed[rows, : -(-n_animals // 4)].copy()
+        block[:, -1] &= 0xFF >> 2 * (-n_animals % 4)
+        return block.data
+
     with path_for("bed").open("wb") as file:
         file.write(_MAGIC)
-        for rows in genotypes.snp_blocks():
-            block = genotypes.packed[rows, : -(-n_animals // 4)].copy()
-            block[:, -1] &= 0xFF >> 2 * (-n_animals % 4)
-            file.write(block.data)
+        file.writelines(parallel.in_turn(narrowed, genotypes.snp_blocks()))

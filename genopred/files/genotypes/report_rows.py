@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -131,12 +130,10 @@ def _parse_block(block: bytes, columns: Columns) -> Rows | None:
 
 
 def parsed_blocks(lines: Lines, columns: Columns) -> Iterator[tuple[bytes, Rows | RowFault | None]]:
-    def parse(block: bytes) -> Rows | RowFault | None:
+    def parse(block: bytes) -> tuple[bytes, Rows | RowFault | None]:
         try:
-            return _parse_block(block, columns)
+            return block, _parse_block(block, columns)
         except RowFault as fault:
-            return fault
+            return block, fault
 
-    blocks = lines.blocks(_BLOCK_BYTES)
-    while batch := list(islice(blocks, min(8, 2 * parallel.threads()))):
-        yield from zip(batch, parallel.side_by_side(parse, batch), strict=True)
+    return parallel.in_turn(parse, lines.blocks(_BLOCK_BYTES))

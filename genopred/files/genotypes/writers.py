@@ -3,8 +3,9 @@
 import logging
 import struct
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genopred import __version__, parallel
-from genopred.arrays import Bytes, Ints, Labels
+from genopred.arrays import CACHE_LINE, Bytes, Ints, Labels
 from genopred.files.genotypes.bed import refuse_spaces, write_bed
 from genopred.files.genotypes.maps import write_map
 from genopred.files.genotypes.panel import PathFor
 from genopred.files.genotypes.vcf import FIXED_COLUMNS
 from genopred.genotypes.packed import MISSING_CODE, UNKNOWN, Genotypes, Snps
+from genopred.kernels import calls as kernels
 from genopred.matching import natural_order
 
 log = logging.getLogger(__name__)
@@ -28,57 +30,66 @@ _CODES_OF_BYTE = np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
 _BGZF_HEADER = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"
 _BGZF_BYTES = 0xFF00
 _CALLS_AT_ONCE = 1 << 21
+_CALLS_OF_ANIMALS_AT_ONCE = 1 << 23  # each such block is a pass over all the rows
 
 
-def _codes_by_animal(genotypes: Genotypes) -> Iterator[Bytes]:
-    for columns in parallel.blocks(-(-genotypes.n_animals // 4), 64):
-        for quad in np.ascontiguousarray(genotypes.packed[:, columns].copy().T):
-            yield from (quad >> shift & 3 for shift in (0, 2, 4, 6))
+def _animal_blocks(genotypes: Genotypes) -> list[slice]:
+    quads = np.clip(_CALLS_OF_ANIMALS_AT_ONCE // (4 * genotypes.n_snps), 4, CACHE_LINE)
+    return parallel.blocks(genotypes.n_animals, 4 * int(quads))
 
 
-def _write_by_animal(
-    path: Path, genotypes: Genotypes, header: str, spell: Callable[[Bytes], bytes], width: int = 0
-) -> None:
+def _write_by_animal(path: Path, genotypes: Genotypes, header: str, words: NDArray[Any]) -> None:
+    """`words` has a row for each SNP: the text of its four codes, in eight bytes each."""
+    cells = words.view(np.uint64)
+    longest = np.strings.str_len(words).max(axis=1).sum()
+
+    def lines(animals: slice) -> list[Any]:
+        codes = np.empty((animals.stop - animals.start, genotypes.n_snps), np.uint8)
+        kernels.unpack_animals(genotypes.packed, animals.start, bytes(range(4)), codes)
+        text, parts = np.empty((len(codes), longest + cells.itemsize), np.uint8), []
+        for animal, own, line in zip(genotypes.ids[animals], codes, text, strict=True):
+            parts += [animal.encode(), line[: kernels.spell_codes(own, cells, line)], b"\n"]
+        return parts
+
     with path.open("wb") as file:
-        file.write(header.encode())
-        for animal, codes in zip(genotypes.ids, _codes_by_animal(genotypes), strict=False):
-            file.writelines((animal.encode().ljust(width), spell(codes), b"\n"))
-
-
-def _speller(words: NDArray[Any]) -> Callable[[Bytes], bytes]:
-    """`words` has a row for each SNP, with the text of its four codes."""
-    first = 4 * np.arange(len(words))
-    cells = words.astype("S4" if words.itemsize <= 4 else "S8").ravel()
-    cells = cells.view(f"u{cells.itemsize}")
-    return lambda codes: cells.take(first + codes).tobytes().translate(None, b"\0")
+        file.write(f"{header}\n".encode())
+        file.writelines(chain.from_iterable(parallel.in_turn(lines, _animal_blocks(genotypes))))
 
 
 def write_blupf90(path_for: PathFor, genotypes: Genotypes) -> None:
     refuse_spaces(genotypes, "BLUPF90")
-    width = 1 + max(len(animal.encode()) for animal in genotypes.ids)
-    digits = b"2510".ljust(256)
-    _write_by_animal(path_for("snp"), genotypes, "", lambda c: c.tobytes().translate(digits), width)
+    ids = np.array([animal.encode() for animal in genotypes.ids])
+    width = ids.itemsize + 1
+    padded = np.strings.ljust(ids, width).view(np.uint8).reshape(-1, width)
+
+    def lines(animals: slice) -> Bytes:
+        text = np.empty((animals.stop - animals.start, width + genotypes.n_snps + 1), np.uint8)
+        text[:, :width], text[:, -1] = padded[animals], ord("\n")
+        kernels.unpack_animals(genotypes.packed, animals.start, b"2510", text[:, width:-1])
+        return text
+
+    with path_for("snp").open("wb") as file:
+        for text in parallel.in_turn(lines, _animal_blocks(genotypes)):
+            file.write(text.data)
     write_map(path_for("map"), genotypes.snps, ("SNP_ID", "CHR", "POS"))
 
 
 def write_gensel(path_for: PathFor, genotypes: Genotypes) -> None:
     refuse_spaces(genotypes, "GenSel")
-    words = np.tile(np.array([b" 10", b"", b" 0", b" -10"]), (genotypes.n_snps, 1))
+    words = np.tile(np.array([b" 10", b"", b" 0", b" -10"], "S8"), (genotypes.n_snps, 1))
     if missing := genotypes.code_counts[:, MISSING_CODE].sum():
         log.info(f"GenSel has no missing code: {missing:,} calls are written as their SNP's mean")
         # Never exactly -10, 0 or 10, so that the mean can be told from a call.
         means = np.round(20 * genotypes.frequencies - 10, 3).clip(-9.999, 9.999)
-        words = words.astype("S8")
         words[:, MISSING_CODE] = [b" %.3f" % (mean or 0.001) for mean in means]
-    header = " ".join(["ID", *genotypes.snps.name]) + "\n"
-    _write_by_animal(path_for("gen"), genotypes, header, _speller(words))
+    _write_by_animal(path_for("gen"), genotypes, " ".join(["ID", *genotypes.snps.name]), words)
     write_map(path_for("map"), genotypes.snps, ("ID", "map_chr", "map_pos"))
 
 
 def write_plain_table(path_for: PathFor, genotypes: Genotypes) -> None:
-    words = np.tile(np.array([b"\t2", b"\tNA", b"\t1", b"\t0"]), (genotypes.n_snps, 1))
-    header = "\t".join(["id", *genotypes.snps.name]) + "\n"
-    _write_by_animal(path_for("genotypes.tsv"), genotypes, header, _speller(words))
+    words = np.tile(np.array([b"\t2", b"\tNA", b"\t1", b"\t0"], "S8"), (genotypes.n_snps, 1))
+    header = "\t".join(["id", *genotypes.snps.name])
+    _write_by_animal(path_for("genotypes.tsv"), genotypes, header, words)
     write_map(path_for("map"), genotypes.snps, ("snp", "chrom", "pos"), "\t")
 
 
@@ -132,17 +143,13 @@ def write_vcf(path_for: PathFor, genotypes: Genotypes, zipped: bool = False) -> 
     blocks = [order[b] for b in parallel.blocks(len(order), _CALLS_AT_ONCE // genotypes.n_animals)]
     with path_for("vcf.gz" if zipped else "vcf").open("wb") as file:
         file.write(encode(_vcf_header(genotypes, chromosomes)))
-        for batch in parallel.blocks(len(blocks), 2 * parallel.threads()):
-            file.writelines(
-                parallel.side_by_side(
-                    lambda rows: encode(_vcf_records(genotypes, rows)), blocks[batch]
-                )
-            )
+        file.writelines(
+            parallel.in_turn(lambda rows: encode(_vcf_records(genotypes, rows)), blocks)
+        )
         file.write(encode(b""))
 
 
-WRITERS: dict[str, Callable[[PathFor, Genotypes], None]] = {
-    "plink": write_bed,
+_TEXT_WRITERS: dict[str, Callable[[PathFor, Genotypes], None]] = {
     "blupf90": write_blupf90,
     "gensel": write_gensel,
     "table": write_plain_table,
@@ -156,4 +163,4 @@ def write_genotypes(path_for: PathFor, form: str, genotypes: Genotypes, fams: li
     if form == "plink":
         write_bed(path_for, genotypes, fams)
     else:
-        WRITERS[form](path_for, genotypes)
+        _TEXT_WRITERS[form](path_for, genotypes)
