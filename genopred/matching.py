@@ -35,8 +35,18 @@ def first_repeat(values: Labels) -> tuple[int, int] | None:
     return (int(first[again[0]]), int(again[0])) if len(again) else None
 
 
+def numbering(values: Labels) -> Ints:
+    """Codes the values 0, 1, ... as they first appear."""
+    return _encoded(values).indices.to_numpy().astype(np.int64)
+
+
 def distinct(values: Labels) -> tuple[Ints, Labels]:
-    """Each value's place among the distinct ones, and those in their order of appearance."""
-    coded = pa.array(values, pa.string()).dictionary_encode()
-    codes = coded.indices.to_numpy().astype(np.int64)
-    return codes, coded.dictionary.to_numpy(zero_copy_only=False)
+    """The values' `numbering`, and the value that each number stands for."""
+    coded = _encoded(values)
+    return coded.indices.to_numpy().astype(np.int64), coded.dictionary.to_numpy(
+        zero_copy_only=False
+    )
+
+
+def _encoded(values: Labels) -> pa.DictionaryArray:
+    return pa.array(values, pa.string()).dictionary_encode()

@@ -5,8 +5,8 @@ import pytest
 
 from genopred.arrays import labels
 from genopred.errors import InputError
-from genopred.files.effects import match_snps
 from genopred.genotypes.alleles import align_alleles
+from genopred.genotypes.effects import match_snps
 from genopred.genotypes.packed import Snps
 
 

@@ -5,6 +5,7 @@ import pty
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -103,6 +104,30 @@ def test_stale_results_go_and_other_steps_stay():
     genopred(f"{fit} --folds run.folds.tsv")
     assert {"run.cv.tsv", "run.folds.tsv", "run.truth.tsv", "run.bed"} <= set(names())
     assert not {"run.ebv.tsv", "run.snp.tsv", "run.windows.tsv"} & set(names())
+
+
+def test_the_users_own_parameter_file_is_not_replaced_by_the_record():
+    Path("run.params.yaml").write_text(text := "ids: herd.tsv  # all\nmethod: random\n")
+    genopred("cluster run.params.yaml --k 3 --out run")
+    assert Path("run.params.yaml").read_text() == text
+    assert yaml.safe_load(Path("run.resolved.params.yaml").read_text())["k"] == 3
+
+
+def test_a_result_that_was_edited_since_is_not_removed_as_stale():
+    Path("calls.snp").write_text("a 012\nb 210\n")
+    genopred("convert --genotypes calls.snp --format table --out run")
+    os.utime("run.map", (later := time.time() + 60, later))
+    genopred("convert --genotypes calls.snp --format vcf --out run")
+    assert Path("run.map").exists()
+    assert not Path("run.genotypes.tsv").exists()
+
+
+def test_jobs_in_turn_keep_their_order_and_run_only_a_little_ahead():
+    taken = []
+    with parallel.limit(3):
+        results = parallel.in_turn(str, (taken.append(i) or i for i in range(50)))
+        assert (next(results), len(taken)) == ("0", 4)
+        assert list(results) == [str(i) for i in range(1, 50)]
 
 
 def test_two_runs_cannot_share_a_prefix():

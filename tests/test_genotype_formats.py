@@ -1,5 +1,6 @@
 import gzip
 from contextlib import suppress
+from typing import get_args
 
 import genotype_files
 import numpy as np
@@ -15,11 +16,12 @@ from hypothesis import strategies as st
 from savings import SAVINGS, save
 
 from genopred.errors import InputError
+from genopred.files.frequencies import read_frequencies
 from genopred.files.genotypes import report_rows
 from genopred.files.genotypes.formats import read_genotypes, read_panel
 from genopred.files.genotypes.maps import read_map
 from genopred.files.genotypes.panel import ReadOptions
-from genopred.files.genotypes.writers import WRITERS
+from genopred.files.genotypes.writers import GenotypeOutput, write_genotypes
 from genopred.genotypes.packed import Genotypes
 
 
@@ -159,6 +161,41 @@ def test_an_animal_called_calf_is_no_header(read):
     assert read("bull 0 1 2\ncalf 1 1 2\ncow 2 1 2\n").ids.tolist() == ["bull", "calf", "cow"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,sex,breed,s1,s2\nsire,1,AN,0,1\ndam,2,HE,2,1\n",
+        "SNP,chr,pos,sire,dam\ns1,1,1,0,2\ns2,2,2,1,1\n",
+    ],
+)
+def test_columns_that_describe_a_row_are_no_calls(read, text):
+    assert_holds(read(text), np.array([[0, 1], [2, 1]]), ["sire", "dam"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("s1 1 100 1\ns2 1 200 1\n", "not PLINK's layout"),
+        ("snp chr pos\ns2 1 9\ns1 1 1\ns1 2 5\n", "several positions for s1"),
+    ],
+)
+def test_an_ambiguous_map_is_refused(tmp_path, read, text, message):
+    (tmp_path / "map.txt").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read("id s1 s2\na 0 1\nb 2 1\n", map=tmp_path / "map.txt")
+
+
+def test_an_allele_that_a_raw_file_does_not_name_stays_unknown(tmp_path, read):
+    raw = read("FID IID PAT MAT SEX PHENOTYPE s1_A s2_G\n0 a 0 0 0 -9 0 1\n0 b 0 0 0 -9 2 0\n")
+    write_genotypes(lambda suffix: tmp_path / f"out.{suffix}", "vcf", raw, [])
+    assert read_genotypes(tmp_path / "out.vcf").snps.other_allele.tolist() == ["0", "0"]
+    (path := tmp_path / "freq.txt").write_text("snp allele freq\ns1 C 0.2\ns2 G 0.3\n")
+    np.testing.assert_allclose(read_frequencies(path, raw.snps), [0.8, 0.3])
+    path.write_text("snp maf\ns1 0.2\ns2 0.3\n")
+    with pytest.raises(InputError, match="names the minor allele"):
+        read_frequencies(path, raw.snps)
+
+
 def test_vcf_details(tmp_path, caplog):
     records = "1 5 . A G . . . GT:DS 0|1:0.9 1:1\n1 6 y A G,T . . . GT 0/2 0/0\n"
     records += "2 7 z C . . . . GT ./0 0/0\n"
@@ -188,8 +225,8 @@ def test_gencall_scores(tmp_path):
     (tmp_path / "r.csv").write_text(REPORT + rows)
     panel = read_panel(tmp_path / "r.csv", ReadOptions(gencall=0.15))
     assert_holds(panel.genotypes, np.array([[1, -1], [2, -1]]), ["a", "b"])
-    np.testing.assert_allclose(panel.snp_scores, [0.45, 0.05], rtol=1e-6)
-    np.testing.assert_allclose(panel.animal_scores, [0.125, 0.375], rtol=1e-6)
+    np.testing.assert_allclose(panel.scores[1], [0.45, 0.05], rtol=1e-6)
+    np.testing.assert_allclose(panel.scores[0], [0.125, 0.375], rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -250,12 +287,12 @@ def test_pgen(tmp_path):
 WRITTEN = {"plink": "bed", "blupf90": "snp", "gensel": "gen", "table": "genotypes.tsv"}
 
 
-@pytest.mark.parametrize("form", WRITERS)
+@pytest.mark.parametrize("form", get_args(GenotypeOutput))
 def test_what_is_written_is_read_back(tmp_path, form):
-    dosages, ids = herd(301, 33)
+    dosages, ids = herd(301, 470)
     write_plink(tmp_path / "herd", dosages, ids)
     before = read_genotypes(tmp_path / "herd")
-    WRITERS[form](lambda suffix: tmp_path / f"out.{suffix}", before)
+    write_genotypes(lambda suffix: tmp_path / f"out.{suffix}", form, before, [])
     own_map = tmp_path / "out.map"
     options = ReadOptions(map=own_map if own_map.exists() else None)
     after = read_panel(path := tmp_path / f"out.{WRITTEN.get(form, form)}", options).genotypes

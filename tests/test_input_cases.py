@@ -10,6 +10,8 @@ from genotype_files import FORMATS, write_format
 from helpers import Tsv, centred, genopred, random_dosages, refusal, summary, write_plink, write_tsv
 from savings import SAVINGS, save
 
+from genopred.errors import InputError
+
 pytestmark = pytest.mark.usefixtures("workdir")
 
 MODEL = "--phenotypes records.tsv --trait y --var-genetic 1 --var-residual 2"
@@ -166,6 +168,35 @@ def test_headers_are_not_animals(inline, header):
     assert len(pedigree) == 3 and pedigree.where(id="C").rows[0][:3] == list("CSD")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Animal,Sire Reg,Sire Name,Dam Reg,Dam Name / C,A,Max,B,Ann",
+        "animal,damno,sireno / C,B,A",
+        "animal,sire_no,dam_no,dam_sire_no / C,A,B,X",
+        "animal,s,d,sire_breed / C,A,B,Angus",
+    ],
+)
+def test_parents_are_found_among_a_herd_books_columns(inline, text):
+    write("book.csv", text)
+    assert inline("makeA --pedigree book.csv").where(id="C").rows[0][:3] == ["C", "A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,birth_date,sire / C,2001-01-01,A", "no column is called dam, and 'birth_date'"),
+        ("id,sire,mgs / C,A,B", "no column is called dam, and 'mgs'"),
+        ("id,sire_reg,sire_tag,dam / C,A,7,B", "could be in sire_reg or sire_tag"),
+        ("index,eartag,sire,dam / 1,A,0,0 / 2,B,0,0 / 3,C,A,B", "stand in column eartag"),
+    ],
+)
+def test_no_other_column_is_taken_for_a_parent_or_the_animal(inline, text, message):
+    write("book.csv", text)
+    with pytest.raises(InputError, match=message):
+        inline("makeA --pedigree book.csv")
+
+
 def test_a_pedigree_far_larger_than_the_records(inline, rng):
     animals = np.arange(1, 19_001)
     write_tsv(
@@ -232,6 +263,16 @@ def test_alleles_swapped_between_training_and_scoring(herd, inline, rng):
     assert "--min-overlap" in refusal(predict)
     write_plink("calves", swapped, herd.ids, names)
     assert "frequenc" in refusal(predict)
+
+
+def test_unnamed_snps_of_another_panel_are_not_scored(herd, inline):
+    for name, dosages in (("old", np.delete(herd.dosages, 140, axis=1)), ("new", herd.dosages)):
+        calls = ("".join(map(str, row)) for row in dosages % 6)
+        write(f"{name}.snp", " / ".join(map(" ".join, zip(herd.ids, calls, strict=True))))
+    genopred(f"gblup --genotypes old.snp {MODEL} --out fit")
+    assert_same(inline("predict --effects fit --genotypes old.snp"), Tsv("fit.ebv.tsv"), herd.ids)
+    with pytest.raises(InputError, match="has 150 SNPs and the genotypes of the fit had 149"):
+        inline("predict --effects fit --genotypes new.snp")
 
 
 def test_a_singular_g(herd):

@@ -188,6 +188,16 @@ def test_panels_that_cannot_be_aligned_are_refused(rng):
             merge(panels, ["a", "b"], shared_only=True)
 
 
+def test_an_unseen_allele_is_named_by_a_panel_on_the_other_strand():
+    def panel(animal, copies, allele, other_allele):
+        snps = Snps(*map(labels, ("s", "1")), np.array([5]), labels(allele), labels(other_allele))
+        return Genotypes.from_dosages(np.array([[copies]]), labels(animal), snps)
+
+    panels = [panel("a", 0, "0", "G"), panel("b", 1, "T", "C")]
+    merged = merge(panels, ["one", "two"], shared_only=True).genotypes
+    assert (merged.snps.allele[0], merged.snps.other_allele[0]) == ("A", "G")
+
+
 def test_gencall_filters_and_a_map(workdir, rng):
     ids, names = [f"a{i}" for i in range(30)], [f"s{j}" for j in range(8)]
     lines = genotype_files.finalreport(random_dosages(rng, 30, 8), ids, names).splitlines(True)

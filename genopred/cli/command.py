@@ -18,6 +18,7 @@ from genopred.cli.run import Run
 from genopred.errors import GenopredError, InputError, did_you_mean, some
 from genopred.files import inputs
 from genopred.files.parameters import format_yaml, read_parameters
+from genopred.files.record import is_record_of_options
 
 Declared = TypeVar("Declared", bound=Common)
 
@@ -129,7 +130,7 @@ def as_function(
             print(parameter_file(name, model, from_file | flags), end="")
             return
         parameters = resolve(model, from_file, flags, parameter_path)
-        if parameter_path and parameter_path.name.endswith(".params.yaml"):
+        if parameter_path and is_record_of_options(parameter_path, from_file, model.model_fields):
             inputs.forget(parameter_path)  # a repeated run writes its own record again
         try:
             with Run(name, parameters) as run:

@@ -13,6 +13,7 @@ from genopred.files.layout import ID_NAMES
 from genopred.files.tables import Table, read_table
 from genopred.files.times import DateOrder, Period, Times, parse_time, read_times
 from genopred.folds.forward import HELD_OUT, TRAINING, forward_folds
+from genopred.matching import distinct
 from genopred.model.tasks import NEVER_USED
 
 FORWARD_OPTIONS = ("data", "time_column", "test_from", "train_until", "id_column", "date_order")
@@ -89,9 +90,7 @@ class ForwardOptions(TableOptions):
             raise InputError(f"--method forward needs {some(absent)}")
         table = read_table(self.data, {self.time_column, self.id_column or "id"}, self.missing)
         id_column = self._id_column(table, table.position(self.time_column))
-        numbers: dict[str, int] = {}
-        animals = np.array([numbers.setdefault(i, len(numbers)) for i in table.ids(id_column)])
-        ids = np.array(list(numbers), object)
+        animals, ids = distinct(table.ids(id_column))
         folds, times = self._agreed_split(table, self.time_column, animals)
         dated = np.flatnonzero(~np.isnan(times.start))
         for fold, role in ((TRAINING, "to train on"), (HELD_OUT, "to hold out")):

@@ -8,8 +8,9 @@ from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFormat
 from genopred.cli.options import REQUIRED, option
 from genopred.cli.run import Run
 from genopred.errors import InputError
-from genopred.files.effects import match_snps, read_effects
+from genopred.files.effects import read_effects
 from genopred.files.writer import stack
+from genopred.genotypes.effects import match_snps
 from genopred.genotypes.filters import Filters
 from genopred.genotypes.scoring import score
 

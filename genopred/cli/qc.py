@@ -4,23 +4,18 @@ import logging
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
-from genopred.arrays import Floats, Labels
+from genopred.arrays import Labels
 from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFilters
 from genopred.cli.options import REQUIRED, option
 from genopred.cli.pedigree_input import PedigreeOptions
 from genopred.cli.qc_output import write_outcome
 from genopred.cli.run import Run
 from genopred.errors import InputError
-from genopred.files.genotypes.panel import Panel
 from genopred.files.genotypes.writers import GenotypeOutput, write_genotypes
 from genopred.files.join import join
 from genopred.genotypes.filters import Filters
-from genopred.matching import positions
-from genopred.pedigree.pedigree import Pedigree
 from genopred.quality.control import Thresholds, control
-from genopred.quality.merge import Merged, merge
+from genopred.quality.merge import Merged, Scores, merge
 from genopred.quality.samples import Parents
 
 log = logging.getLogger(__name__)
@@ -65,35 +60,10 @@ class Parameters(GenotypeFilters, PedigreeOptions):
         return Thresholds(Filters(self.animal_call_rate, self.snp_call_rate, self.maf), **shared)
 
 
-def _mean_scores(panels: list[Panel], merged: Merged) -> tuple[Floats, Floats]:
-    """Of the animals and of the SNPs, over the panels that have GenCall scores; else NaN."""
-    animals, snps = (
-        np.zeros((2, merged.genotypes.n_animals)),
-        np.zeros((2, merged.genotypes.n_snps)),
-    )
-    for panel, source in zip(panels, merged.sources, strict=True):
-        if panel.animal_scores is not None and panel.snp_scores is not None:
-            animals[:, source.animals] += [panel.animal_scores, np.ones(len(source.animals))]
-            weights = len(source.animals) * (source.rows >= 0)
-            snps += [weights * panel.snp_scores[source.rows], weights]
-    with np.errstate(invalid="ignore"):
-        return animals[0] / animals[1], snps[0] / snps[1]
-
-
-def _parents(pedigree: Pedigree | None, ids: Labels, source: Path | None) -> Parents:
-    if pedigree is None:
-        return Parents(np.full((len(ids), 2), -1), np.zeros((len(ids), 2), bool))
-    rows = join(ids, pedigree.ids, "--genotypes", source)
-    recorded = np.vstack([np.column_stack([pedigree.sire, pedigree.dam]), [-1, -1]])
-    genotyped = np.append(positions(pedigree.ids, ids), -1)
-    serves = [np.isin(rows, parents[parents >= 0]) for parents in recorded.T]
-    return Parents(genotyped[recorded[rows]], np.column_stack(serves))
-
-
-def _read(parameters: Parameters, run: Run) -> tuple[Merged, tuple[Floats, Floats], list[Labels]]:
+def _read(parameters: Parameters, run: Run) -> tuple[Merged, Scores, list[Labels]]:
     panels = parameters.read_panels(parameters.genotypes, run, mean_scores=True)
     asked = parameters.given("gencall", "animal_gencall", "snp_gencall")
-    if asked and all(panel.snp_scores is None for panel in panels):
+    if asked and all(panel.scores is None for panel in panels):
         raise InputError(f"{asked[0]} needs a FinalReport with the column GC Score")
     names = [str(path) for path in parameters.genotypes]
     merged = merge([p.genotypes for p in panels], names, shared_only=parameters.merge == "shared")
@@ -101,7 +71,8 @@ def _read(parameters: Parameters, run: Run) -> tuple[Merged, tuple[Floats, Float
         run.summary["merge"] = merged.counts
         log.info("merged: " + ", ".join(f"{name} {n:,}" for name, n in merged.counts.items()))
     run.drop(merged.dropped)
-    return merged, _mean_scores(panels, merged), [p.fam for p in panels if p.fam is not None]
+    scores = merged.mean_scores([panel.scores for panel in panels])
+    return merged, scores, [p.fam for p in panels if p.fam is not None]
 
 
 def execute(parameters: Parameters, run: Run) -> None:
@@ -111,7 +82,10 @@ def execute(parameters: Parameters, run: Run) -> None:
     pedigree = parameters.read_pedigree(path, run).pedigree if path else None
     merged, scores, fams = _read(parameters, run)
     run.outputs.claim(*("bed", "bim", "fam") * ("plink" in parameters.format))
-    parents = _parents(pedigree, merged.genotypes.ids, path)
+    ids = merged.genotypes.ids
+    parents = Parents.unknown(len(ids))
+    if pedigree is not None:
+        parents = Parents.recorded(pedigree, join(ids, pedigree.ids, "--genotypes", path))
     outcome = control(merged, scores, parents, parameters.thresholds())
     write_outcome(outcome, run, with_parentage=pedigree is not None)
     for form in () if run.to_stdout else parameters.format:

@@ -1,21 +1,23 @@
 """`snp.tsv`: the SNP effects that a fit writes and `predict` reads."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from genopred.arrays import Ints, Labels, labels
 from genopred.errors import InputError
-from genopred.files.tables import Table, read_table
+from genopred.files.genotypes.maps import base_pairs
+from genopred.files.tables import Table, read_fit_table
 from genopred.files.writer import Columns
 from genopred.genotypes.effects import SnpEffects
-from genopred.genotypes.packed import Snps
-from genopred.matching import first_repeat, positions
+from genopred.genotypes.packed import UNKNOWN, Snps
+
+_UNNAMED = "snps_in_file"
 
 
 def effect_rows(estimates: SnpEffects) -> Columns:
     snps, observed = estimates.snps, estimates.observed
-    return {
+    rows = {
         "snp": snps.name,
         "trait": estimates.trait,
         "chrom": snps.chrom,
@@ -29,18 +31,20 @@ def effect_rows(estimates: SnpEffects) -> Columns:
         "offset": estimates.offset,
         "observed_freq": estimates.frequencies if observed is None else observed,
     }
+    return rows | {_UNNAMED: snps.unnamed_count} if snps.unnamed_count else rows
 
 
 def _trait_effects(table: Table, trait: str) -> SnpEffects:
-    names = table.text("snp")
-    unmapped = Snps.unmapped(names)
-    snps = Snps(
-        names,
-        unmapped.chrom if table.find("chrom") is None else table.text("chrom"),
-        unmapped.pos if table.find("pos") is None else table.complete_numbers("pos").astype(int),
-        table.text("allele"),
-        table.text("other_allele"),
+    snps = replace(
+        Snps.unmapped(table.text("snp")),
+        allele=table.repeated_text("allele", missing_as=UNKNOWN),
+        other_allele=table.repeated_text("other_allele", missing_as=UNKNOWN),
     )
+    if table.find("chrom") is not None and table.find("pos") is not None:
+        chrom = table.repeated_text("chrom", missing_as=UNKNOWN)
+        snps = replace(snps, chrom=chrom, pos=base_pairs(table, table.position("pos")))
+    if table.find(_UNNAMED) is not None:
+        snps = replace(snps, unnamed_count=int(table.complete_numbers(_UNNAMED)[0]))
     frequencies = table.complete_numbers("freq")
     if (faulty := (frequencies < 0) | (frequencies > 1)).any():
         raise table.error(int(faulty.argmax()), "freq must lie between 0 and 1")
@@ -60,29 +64,5 @@ def _trait_effects(table: Table, trait: str) -> SnpEffects:
 
 def read_effects(path: Path) -> list[SnpEffects]:
     """The effects of each trait. `path` is the table, or the prefix of its fit."""
-    if not path.exists() and Path(f"{path}.snp.tsv").exists():
-        path = Path(f"{path}.snp.tsv")
-    table = read_table(path, ["snp", "trait", "allele", "freq", "effect"])
-    for column in ("setting", "scheme", "fold"):
-        if table.find(column) is not None and len(set(table.text(column))) > 1:
-            raise InputError(f"{path}: holds more than one {column}; keep the rows of one")
-    traits = table.text("trait")
-    return [_trait_effects(table.take(traits == trait), trait) for trait in dict.fromkeys(traits)]
-
-
-def match_snps(wanted: Snps, panel: Snps, source: object, panel_source: object) -> Ints:
-    """Each wanted SNP's row in the panel, or -1. SNPs that share a name are told by position."""
-
-    def keys(snps: Snps) -> Labels:
-        names, rows = snps.name.copy(), np.flatnonzero(positions(snps.name, shared) >= 0)
-        names[rows] = labels(f"{names[r]} at {snps.chrom[r]}:{snps.pos[r]}" for r in rows)
-        return names
-
-    shared = np.concatenate(
-        [s.name[positions(s.name, s.name) != np.arange(len(s))] for s in (wanted, panel)]
-    )
-    ours, theirs = keys(wanted), keys(panel)
-    for names, where in ((ours, source), (theirs[positions(theirs, ours) >= 0], panel_source)):
-        if repeated := first_repeat(names):
-            raise InputError(f"{where}: the SNP {names[repeated[0]]} occurs twice; keep one")
-    return positions(ours, theirs)
+    table = read_fit_table(path, "snp.tsv", ["snp", "trait", "allele", "freq", "effect"])
+    return [_trait_effects(rows, trait) for trait, rows in table.by_label("trait")]

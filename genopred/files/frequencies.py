@@ -7,6 +7,7 @@ import numpy as np
 from genopred.arrays import Floats, Ints, labels
 from genopred.errors import InputError, some
 from genopred.files.tables import Table, read_table
+from genopred.genotypes.alleles import allele_name
 from genopred.genotypes.packed import UNKNOWN, Snps
 from genopred.matching import positions
 
@@ -39,14 +40,19 @@ def read_frequencies(path: Path, snps: Snps) -> Floats:
     if (outside := (frequencies < 0) | (frequencies > 1)).any():
         row = int(outside.argmax())
         raise table.error(row, f"the frequency {frequencies[row]:g} is not between 0 and 1")
-    if (column := table.find(*_ALLELE_NAMES)) is None:
+    if (named := table.find(*_ALLELE_NAMES)) is None:
+        if column is not None and column == table.find("maf"):
+            raise InputError(
+                f"{path}: minor allele frequencies need a column 'allele' that names the minor "
+                "allele; if they are of the counted allele, head them 'freq'"
+            )
         return frequencies
     stated, counted, other = (
-        labels(map(str.upper, alleles))
-        for alleles in (table.text(column), snps.allele, snps.other_allele)
+        labels(map(allele_name, alleles))
+        for alleles in (table.text(named), snps.allele, snps.other_allele)
     )
     same = (stated == counted) | (counted == UNKNOWN) | (stated == UNKNOWN)
-    if (foreign := ~same & (stated != other)).any():
+    if (foreign := ~same & (stated != other) & (other != UNKNOWN)).any():
         row = int(foreign.argmax())
         raise table.error(
             row,

@@ -1,4 +1,4 @@
-"""Pedigree files: which columns hold what, and which spellings mean an unknown parent."""
+"""Pedigree files: their rows, and which spellings mean an unknown parent."""
 
 import logging
 import re
@@ -13,7 +13,15 @@ from genopred.arrays import Floats, Ints, Labels, Mask, labels
 from genopred.errors import InputError, some
 from genopred.files.inputs import read_text
 from genopred.files.join import near_miss
-from genopred.files.layout import ID_NAMES, WHITESPACE
+from genopred.files.layout import WHITESPACE
+from genopred.files.pedigree_columns import (
+    BIRTH_NAMES,
+    DAM_NAMES,
+    SEX_NAMES,
+    SIRE_NAMES,
+    choose_columns,
+    refuse_other_ids,
+)
 from genopred.files.tables import Column, Table, parse_table, read_table
 from genopred.files.times import read_times
 from genopred.matching import positions
@@ -22,19 +30,6 @@ from genopred.pedigree.order import UNKNOWN
 
 log = logging.getLogger(__name__)
 
-_SIRE_NAMES = (
-    *("sire", "sir", "sireid", "idsire", "father", "fatherid", "pat", "dad", "parent1"),
-    *("vater", "vader", "père", "pere", "padre", "pai"),
-)
-_DAM_NAMES = (
-    *("dam", "damid", "iddam", "mother", "motherid", "mat", "mom", "mum", "parent2"),
-    *("mutter", "moeder", "mère", "mere", "madre", "mãe", "mae"),
-)
-_BIRTH_NAMES = (
-    *("birthdate", "dateofbirth", "dob", "born", "birth", "birthyear", "yearofbirth", "yob"),
-    "byear",
-)
-_SEX_NAMES = ("sex", "gender")
 _SEXES = {"m": SIRE, "male": SIRE, "bull": SIRE, "f": DAM, "female": DAM, "cow": DAM}
 _ZERO = r"^0+([.,]0+)?$"
 _WORDS_FOR_UNKNOWN = r"(?i)^(\*|-+|\?+|unk|unknown|none|null|missing|n/?a)$"
@@ -50,42 +45,7 @@ def read_pedigree_table(
         return read_table(path, missing=missing, separator=WHITESPACE, header=False)
     text = read_text(path)
     header = False if _STARTS_WITH_A_FOUNDER.match(text) else None  # even one called 'sire'
-    return parse_table(path, text, (*_SIRE_NAMES, *_DAM_NAMES, *names), missing, header=header)
-
-
-def _by_name(table: Table, names: Sequence[str], others: Collection[int | None] = ()) -> int | None:
-    """The column with one of `names`, else the only one that has such a word in its name."""
-    if (found := table.find(*names)) is not None or not table.has_header:
-        return found
-    words = [re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name) for name in table.names]
-    holding = [
-        i for i, own in enumerate(words) if i not in others and {*map(str.lower, own)} & {*names}
-    ]
-    return holding[0] if len(holding) == 1 else None
-
-
-def _choose_columns(table: Table, chosen: Sequence[str]) -> list[int]:
-    if chosen:
-        columns = [table.position(column) for column in chosen]
-        if len(set(columns)) != 3 or len(columns) != 3:
-            raise InputError("--pedigree-columns takes three different columns: animal,sire,dam")
-        return columns
-    if table.path.suffix == ".fam":
-        return [table.position(column) for column in (1, 2, 3)]
-    sire = _by_name(table, _SIRE_NAMES)
-    dam = _by_name(table, _DAM_NAMES, [sire])
-    named = [_by_name(table, ID_NAMES, [sire, dam]), sire, dam]
-    start = table.first_column() if named[0] is None else named[0] * (sire is None and dam is None)
-    spare = [i for i in range(start, len(table.names)) if i not in named]
-    if len(spare) < named.count(None):
-        raise InputError(
-            f"{table.path}: a pedigree needs three columns (animal, sire, dam), and this has "
-            f"{some(table.names)}; write 0 for an unknown parent"
-        )
-    columns = [spare.pop(0) if column is None else column for column in named]
-    if table.has_header:
-        log.info(f"{table.path}: animal, sire and dam are {some([*map(table.name, columns)])}")
-    return columns
+    return parse_table(path, text, (*SIRE_NAMES, *DAM_NAMES, *names), missing, header=header)
 
 
 def _matching(names: pa.Array, pattern: str) -> Mask:
@@ -102,7 +62,7 @@ def _without_decimal_zeros(names: Labels, rowless: Ints, code: Ints) -> None:
 
 def _sexes(table: Table) -> Ints | None:
     """Words only: programs disagree on what 1 and 2 mean."""
-    if (column := table.find(*_SEX_NAMES)) is None:
+    if (column := table.find(*SEX_NAMES)) is None:
         return None
     codes, levels = table.classes(column)
     return np.array([*(_SEXES.get(level.casefold(), NO_SEX) for level in levels), NO_SEX])[codes]
@@ -125,7 +85,8 @@ def pedigree_rows(
 ) -> PedigreeRows:
     """Negative numbers without a row are groups of unknown parents. Where there are none,
     `named_groups` makes a group of every parent without a row."""
-    codes, names = table.id_codes(_choose_columns(table, columns))
+    chosen = choose_columns(table, columns)
+    codes, names = table.id_codes(chosen)
     code = np.append(np.arange(len(names)), UNKNOWN)
     has_row = np.zeros(len(code), bool)
     has_row[codes[0]] = True
@@ -138,6 +99,8 @@ def pedigree_rows(
         raise InputError(f"{table.path}: no row names an animal; see --pedigree-columns")
 
     rowless = rowless[code[rowless] == rowless]
+    if table.has_header and not columns and not has_row[codes[1:]][codes[1:] != UNKNOWN].any():
+        refuse_other_ids(table, chosen, names[rowless])
     is_group = np.zeros(len(names), bool)
     is_group[rowless] = _matching(pa.array(names[rowless], pa.string()), _GROUP_CODE)
     if named_groups and not is_group.any():
@@ -146,5 +109,5 @@ def pedigree_rows(
         log.info(f"{table.path}: parents without a row are added as founders: {some(added)}")
         if hint := near_miss(added, names[has_row[:-1]]):
             log.warning(f"of the parents without a row in {table.path}, {hint}")
-    born = _births(table, table.find(*_BIRTH_NAMES))
+    born = _births(table, table.find(*BIRTH_NAMES))
     return PedigreeRows(names, codes[0], codes[1:], table.lines, is_group, _sexes(table), born)

@@ -1,6 +1,8 @@
 """What a run writes about itself: its log, options, summary and what it left out."""
 
 import platform
+import re
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,10 @@ from genopred.files.outputs import Outputs
 from genopred.files.parameters import format_yaml
 from genopred.files.writer import stack, write_table
 
-SUMMARY = "summary.yaml"
+SUMMARY, PARAMETERS = "summary.yaml", "params.yaml"
+OTHER_PARAMETERS = f"resolved.{PARAMETERS}"
+
+_SECONDS_FOR_A_COPY = 2  # copying a run dates its files in any order
 
 
 def read_summary(prefix: str | Path) -> dict[str, Any]:
@@ -31,6 +36,26 @@ def versions() -> dict[str, str]:
     return {"genopred": __version__, "python": platform.python_version(), **libraries}
 
 
+def _changed_since(outputs: Outputs, suffixes: Iterable[str]) -> list[str]:
+    """Those that were edited or replaced after their run. They are the user's own files now."""
+    return [
+        suffix
+        for suffix in suffixes
+        if outputs.final(suffix).stat().st_mtime
+        > outputs.final(SUMMARY).stat().st_mtime + _SECONDS_FOR_A_COPY
+    ]
+
+
+def is_record_of_options(path: Path, values: dict[str, Any], options: Iterable[str]) -> bool:
+    """Whether a run wrote this parameter file, so that nothing is lost if it writes it again."""
+    return (
+        path.name.endswith(f".{PARAMETERS}")
+        and path.is_file()
+        and values.keys() == set(options)
+        and not re.search(r"(?m)(^|\s)#", inputs.read_text(path))
+    )
+
+
 def _sort_earlier_results(outputs: Outputs, command: str) -> tuple[dict[str, str], list[str]]:
     """The earlier results under this prefix that stay, each with its command, and the stale ones.
 
@@ -44,6 +69,8 @@ def _sort_earlier_results(outputs: Outputs, command: str) -> tuple[dict[str, str
         if "/" not in str(suffix) and outputs.final(suffix).is_file()
     }
     written = outputs.staged()
+    for suffix in _changed_since(outputs, earlier):
+        del earlier[suffix]
     superseded = {command, *(earlier[suffix] for suffix in written if suffix in earlier)}
     stale = [
         suffix
@@ -64,6 +91,8 @@ def commit_run(
     log: str,
 ) -> None:
     """Add the record to the staged results, and put them all in place."""
+    if inputs.is_input(outputs.final(PARAMETERS)):  # the user's own file, which stays
+        outputs.stage(OTHER_PARAMETERS).write_text(format_yaml(parameters), "utf-8")
     kept, stale = _sort_earlier_results(outputs, command)
     results = kept | dict.fromkeys(outputs.staged(), command)
     counts: dict[str, int] = {}
@@ -82,5 +111,6 @@ def commit_run(
     }
     outputs.stage("log").write_text(log, "utf-8")
     outputs.stage(SUMMARY).write_text(format_yaml(record), "utf-8")
-    outputs.stage("params.yaml").write_text(format_yaml(parameters), "utf-8")
+    if OTHER_PARAMETERS not in outputs.staged():
+        outputs.stage(PARAMETERS).write_text(format_yaml(parameters), "utf-8")
     outputs.commit(stale, last=SUMMARY)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from genopred.arrays import Dropped, Floats, Mask, labels
+from genopred.arrays import Dropped, Floats, Mask
 from genopred.errors import InputError, did_you_mean
 from genopred.files.tables import Table, read_table
-from genopred.matching import positions
+from genopred.matching import distinct
 from genopred.model.records import Covariate, Factor, Records
 
 CODES_ARE_DATA = "none"  # given to --missing: values such as -999 are real
@@ -149,8 +149,7 @@ def table_records(table: Table, columns: RecordColumns) -> tuple[Records, list[D
             dropped.append(Dropped("record", row_ids[lost], f"{trait}: {name} is missing"))
             values[lost, position] = np.nan
 
-    ids = labels(dict.fromkeys(row_ids))
-    animal = positions(row_ids, ids)
+    animal, ids = distinct(row_ids)
     records = Records(ids, animal, traits, values, weights, fixed, covariates, random)
     _refuse_double_roles(table, id_column, records)
     if columns.dams:

@@ -8,7 +8,7 @@ from typing import Any
 
 from genopred.errors import InputError
 from genopred.files.parameters import parse_parameters
-from genopred.files.record import SUMMARY, read_summary
+from genopred.files.record import OTHER_PARAMETERS, PARAMETERS, SUMMARY, read_summary
 from genopred.files.tables import Table, read_table
 
 _SUFFIX = re.compile(r"\.(\w+\.(tsv|yaml)|log|html|npy|ids|bed|bim|fam)$")
@@ -37,7 +37,7 @@ class FinishedRun:
 
     @cached_property
     def options(self) -> dict[str, Any]:
-        path = self.file("params.yaml")
+        path = self.file(OTHER_PARAMETERS if self.writer(OTHER_PARAMETERS) else PARAMETERS)
         return parse_parameters(path.read_text("utf-8"), path) if path.is_file() else {}
 
     def file(self, suffix: str) -> Path:

@@ -2,7 +2,7 @@
 
 import logging
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -63,6 +63,13 @@ class Table:
     def take(self, rows: Ints | Mask) -> "Table":
         rows = np.arange(len(self))[rows]
         return replace(self, lines=self.lines[rows], _cells=[c.take(rows) for c in self._cells])
+
+    def by_label(self, column: Column) -> Iterator[tuple[str, "Table"]]:
+        """The rows that have each text in `column`, in order of appearance."""
+        coded = self._cells[self.position(column)].dictionary_encode()
+        codes, found = coded.indices.to_numpy(), coded.dictionary.to_pylist()
+        for code, label in enumerate(found):
+            yield label, self if len(found) == 1 else self.take(codes == code)
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
@@ -150,6 +157,11 @@ class Table:
     def text(self, column: Column) -> Labels:
         """The cells as they stand, missing tokens included."""
         return self._cells[self.position(column)].to_numpy(zero_copy_only=False)
+
+    def repeated_text(self, column: Column, missing_as: str) -> Labels:
+        """For a column with few different cells: each is held in memory once."""
+        coded = pc.fill_null(self._present(column), missing_as).dictionary_encode()
+        return coded.dictionary.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]
 
     def text_or_none(self, column: Column) -> Labels:
         return self._present(column).to_numpy(zero_copy_only=False)
@@ -308,6 +320,17 @@ def read_table(
 ) -> Table:
     """Read a table however it was saved. `names`, the columns expected, help to find its header."""
     return parse_table(path, read_text(path), names, missing, separator=separator, header=header)
+
+
+def read_fit_table(path: Path, suffix: str, names: Collection[str]) -> Table:
+    """The table `path`, or the one that a fit with that prefix wrote. It must be of one fit."""
+    if not path.is_file() and Path(f"{path}.{suffix}").exists():
+        path = Path(f"{path}.{suffix}")
+    table = read_table(path, names)
+    for column in ("setting", "scheme", "fold"):
+        if table.find(column) is not None and len(set(table.text(column))) > 1:
+            raise InputError(f"{path}: holds more than one {column}; keep the rows of one")
+    return table
 
 
 def parse_table(

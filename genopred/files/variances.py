@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from genopred.errors import InputError
-from genopred.files.tables import read_table
+from genopred.files.tables import read_fit_table
 
 _NAMES = ("component", "trait1", "trait2", "estimate")
 
@@ -16,12 +15,7 @@ def read_variances(
 
     `path` is the table, or the prefix of its fit. A row without traits holds for each trait.
     """
-    if not path.exists() and Path(f"{path}.variances.tsv").exists():
-        path = Path(f"{path}.variances.tsv")
-    table = read_table(path, _NAMES)
-    for column in ("setting", "scheme", "fold"):
-        if table.find(column) is not None and len(set(table.text(column))) > 1:
-            raise InputError(f"{path}: holds more than one {column}; keep the rows of one")
+    table = read_fit_table(path, "variances.tsv", _NAMES)
 
     def spelt(column: str, known: Sequence[str], lower: bool = False) -> list[str | None]:
         if table.find(column) is None and column != "component":

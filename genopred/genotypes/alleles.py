@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genopred.arrays import Floats, Labels, Mask, labels
+from genopred.arrays import Floats, Ints, Labels, Mask
 from genopred.genotypes.packed import UNKNOWN, Snps
+from genopred.matching import distinct
 
-_OTHER_STRAND = {"A": "T", "T": "A", "C": "G", "G": "C"}
+_UNSEEN = 0  # the number of UNKNOWN, which comes first below
+_OTHER_STRAND = {UNKNOWN: UNKNOWN, "A": "T", "T": "A", "C": "G", "G": "C"}
 _CLEARLY_UNEVEN = 0.1  # a frequency this far from 0.5 tells the two alleles apart
 _STRAY = 0.005  # so few SNPs on another strand are errors in the map, not another convention
 
@@ -20,25 +22,34 @@ class Alignment:
     ambiguous: Mask  # A/T or C/G on an unknown strand: not usable
 
 
-def _letters(alleles: Labels) -> Labels:
-    return labels(UNKNOWN if allele in ".-" else allele.upper() for allele in alleles)
+def allele_name(spelling: str) -> str:
+    return UNKNOWN if spelling.upper() in ("", ".", "-", "N") else spelling.upper()
 
 
-def _other_strand(alleles: Labels) -> Labels:
-    return labels(_OTHER_STRAND.get(a, UNKNOWN if a == UNKNOWN else "") for a in alleles)
+def other_strand(allele: str) -> str:
+    """Nothing, if it is no base."""
+    return _OTHER_STRAND.get(allele_name(allele), "")
 
 
-def _orientation(ours: tuple[Labels, Labels], theirs: tuple[Labels, Labels]) -> tuple[Mask, Mask]:
+def _numbered(*columns: Labels) -> tuple[Ints, Ints]:
+    """The alleles as numbers, and for each number that of the other strand."""
+    coded = [distinct(column) for column in columns]
+    names = dict.fromkeys([*_OTHER_STRAND, "", *(allele_name(a) for _, own in coded for a in own)])
+    number = {name: place for place, name in enumerate(names)}
+    numbers = [
+        np.array([number[allele_name(a)] for a in own], np.int32)[codes] for codes, own in coded
+    ]
+    return np.array(numbers), np.array([number[_OTHER_STRAND.get(n, "")] for n in names], np.int32)
+
+
+def _orientation(ours: Ints, theirs: Ints) -> tuple[Mask, Mask]:
     """Where the pairs are the same, and where they are swapped. An unseen allele fits any."""
 
-    def fits(first: Labels, second: Labels) -> tuple[Mask, Mask]:
-        equal = [(a == b) & (a != UNKNOWN) for a, b in zip(ours, (first, second), strict=True)]
-        unseen = [
-            (a == UNKNOWN) | (b == UNKNOWN) for a, b in zip(ours, (first, second), strict=True)
-        ]
-        return (equal[0] | unseen[0]) & (equal[1] | unseen[1]), equal[0] | equal[1]
+    def fits(pairs: Ints) -> tuple[Mask, Mask]:
+        equal = (ours == pairs) & (ours != _UNSEEN)
+        return (equal | (ours == _UNSEEN) | (pairs == _UNSEEN)).all(axis=0), equal.any(axis=0)
 
-    (same, same_shown), (swapped, swap_shown) = fits(*theirs), fits(*theirs[::-1])
+    (same, same_shown), (swapped, swap_shown) = fits(theirs), fits(theirs[::-1])
     swapped &= ~same | (swap_shown & ~same_shown)
     return same & ~swapped, swapped
 
@@ -47,18 +58,18 @@ def align_alleles(
     reference: Snps, other: Snps, reference_frequencies: Floats, frequencies: Floats, n_animals: int
 ) -> Alignment:
     """Compare the same SNPs, row by row. `frequencies` are of `other`, from `n_animals`."""
-    ours = _letters(reference.allele), _letters(reference.other_allele)
-    theirs = _letters(other.allele), _letters(other.other_allele)
-    same, swapped = _orientation(ours, theirs)
-    same_if_flipped, swapped_if_flipped = _orientation(
-        ours, (_other_strand(theirs[0]), _other_strand(theirs[1]))
+    alleles, opposite = _numbered(
+        reference.allele, reference.other_allele, other.allele, other.other_allele
     )
+    ours, theirs = alleles[:2], alleles[2:]
+    same, swapped = _orientation(ours, theirs)
+    same_if_flipped, swapped_if_flipped = _orientation(ours, opposite[theirs])
     direct = same | swapped
     flipped = ~direct & (same_if_flipped | swapped_if_flipped)
     swapped |= flipped & swapped_if_flipped
 
     # The letters of an A/T or C/G SNP look swapped when they are flipped.
-    palindromic = direct & (ours[0] != UNKNOWN) & (_other_strand(ours[0]) == ours[1])
+    palindromic = direct & (ours[0] != _UNSEEN) & (opposite[ours[0]] == ours[1])
     n_flipped, n_direct = flipped.sum(), (direct & ~palindromic).sum()
     ambiguous = np.zeros(len(reference), bool)
     if n_flipped > _STRAY * n_direct:

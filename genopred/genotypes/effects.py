@@ -1,9 +1,13 @@
-"""SNP effects, and the breeding values that they give to new animals."""
+"""SNP effects, and where their SNPs stand in another panel."""
 
 from dataclasses import dataclass
 
-from genopred.arrays import Floats
+import numpy as np
+
+from genopred.arrays import Floats, Ints, labels
+from genopred.errors import InputError
 from genopred.genotypes.packed import Snps
+from genopred.matching import first_repeat, numbering, positions
 
 
 @dataclass(frozen=True)
@@ -18,3 +22,34 @@ class SnpEffects:
     inclusion: Floats | None = None
     offset: float = 0.0
     observed: Floats | None = None  # the training frequencies, where they are not the centring
+
+
+def _refuse_other_numbering(wanted: Snps, panel: Snps, panel_source: object) -> None:
+    ours, theirs = wanted.unnamed_count, panel.unnamed_count
+    if ours and theirs and ours != theirs:
+        raise InputError(
+            f"{panel_source} has {theirs:,} SNPs and the genotypes of the fit had {ours:,}. "
+            "Neither file names its SNPs, so they cannot be matched: give both runs a --map"
+        )
+
+
+def match_snps(wanted: Snps, panel: Snps, source: object, panel_source: object) -> Ints:
+    """Each wanted SNP's row in the panel, or -1. SNPs that share a name are told by position."""
+    _refuse_other_numbering(wanted, panel, panel_source)
+    ours, theirs = np.split(numbering(np.concatenate([wanted.name, panel.name])), [len(wanted)])
+    size = len(wanted) + len(panel)
+    shared = np.maximum(np.bincount(ours, minlength=size), np.bincount(theirs, minlength=size)) > 1
+    row_of_name = np.full(size, -1)
+    row_of_name[theirs] = np.arange(len(panel))
+    rows = row_of_name[ours]
+
+    unclear = np.flatnonzero(shared[ours]), np.flatnonzero(shared[theirs])
+    asked, offered = (
+        labels(f"{snps.name[i]} at {snps.chrom[i]}:{snps.pos[i]}" for i in chosen)
+        for snps, chosen in zip((wanted, panel), unclear, strict=True)
+    )
+    for keys, where in ((asked, source), (offered[positions(offered, asked) >= 0], panel_source)):
+        if repeated := first_repeat(keys):
+            raise InputError(f"{where}: the SNP {keys[repeated[0]]} occurs twice; keep one")
+    rows[unclear[0]] = np.append(unclear[1], -1)[positions(asked, offered)]
+    return rows

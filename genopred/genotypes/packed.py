@@ -1,6 +1,6 @@
 """Genotypes at two bits a call."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -30,12 +30,14 @@ class Snps:
     pos: Ints
     allele: Labels  # the one that is counted
     other_allele: Labels
+    unnamed_count: int = 0  # if the names are just places in a file: how many SNPs it had
 
     def __len__(self) -> int:
         return len(self.name)
 
     def take(self, rows: Ints | Mask | slice) -> "Snps":
-        return Snps(*(getattr(self, field.name)[rows] for field in fields(self)))
+        place = self.name[rows], self.chrom[rows], self.pos[rows]
+        return Snps(*place, self.allele[rows], self.other_allele[rows], self.unnamed_count)
 
     def along_genome(self) -> Ints:
         """The rows by chromosome and position; without a map, in their own order."""
@@ -43,8 +45,13 @@ class Snps:
 
     @classmethod
     def unmapped(cls, names: Labels) -> "Snps":
-        unknown = np.full(len(names), UNKNOWN, object)
-        return cls(names, unknown, np.zeros(len(names), np.int64), unknown, unknown)
+        chrom, allele, other_allele = np.full((3, len(names)), UNKNOWN, object)
+        return cls(names, chrom, np.zeros(len(names), np.int64), allele, other_allele)
+
+    @classmethod
+    def numbered(cls, count: int) -> "Snps":
+        """Those of a file that does not name them."""
+        return replace(cls.unmapped(labels(range(1, count + 1))), unnamed_count=count)
 
 
 def row_bytes(n_animals: int) -> int:

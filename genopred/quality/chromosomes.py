@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from genopred.arrays import Ints, Labels, Mask, labels, number_by_appearance
+from genopred.arrays import Ints, Labels, Mask, labels
 from genopred.genotypes.packed import UNKNOWN, Snps
+from genopred.matching import distinct, numbering
 
 _PREFIX = re.compile(r"^(CHROMOSOME|CHROM|CHR|BTA|SSC|OAR|GGA)_?")
 _UNPLACED = re.compile(r"0*|\.|-1|NA|U|UN.*|NW_.*")
@@ -18,15 +19,21 @@ def _plain(label: str) -> str:
     return UNKNOWN if _UNPLACED.fullmatch(label) else label.lstrip("0")
 
 
+def _coded(chromosomes: Labels) -> tuple[Ints, Labels]:
+    codes, spellings = distinct(chromosomes)
+    return codes, labels(map(_plain, spellings))
+
+
 def plain_labels(chromosomes: Labels) -> Labels:
     """`chr01`, `BTA1` and `1` are all `1`; an unplaced SNP's is `0`."""
-    plain = {label: _plain(label) for label in set(chromosomes)}
-    return labels(plain[label] for label in chromosomes)
+    codes, plain = _coded(chromosomes)
+    return plain[codes]
 
 
 def is_sex_linked(chromosomes: Labels) -> Mask:
     """Mitochondrial SNPs included: they too are not inherited one copy from each parent."""
-    return np.isin(plain_labels(chromosomes), _NOT_AUTOSOMES)
+    codes, plain = _coded(chromosomes)
+    return np.isin(plain, _NOT_AUTOSOMES)[codes]
 
 
 def _in_range(label: str, wanted: str) -> bool:
@@ -39,18 +46,18 @@ def _in_range(label: str, wanted: str) -> bool:
 
 def unwanted(chromosomes: Labels, wanted: Sequence[str]) -> dict[str, Mask]:
     """The SNPs outside `wanted` (labels, ranges, `autosomes` or `all`), by reason."""
-    plain = plain_labels(chromosomes)
+    codes, plain = _coded(chromosomes)
     if (plain == UNKNOWN).all() and list(wanted) == ["autosomes"]:
         return {}  # there is no map to go by
-    kept = {label: any(_in_range(label, part) for part in wanted) for label in set(plain)}
-    outside = np.array([not kept[label] for label in plain])
-    return {
-        "unmapped": outside & (plain == UNKNOWN),
-        "on a sex chromosome or mitochondrial": outside & np.isin(plain, _NOT_AUTOSOMES),
+    outside = np.array([not any(_in_range(label, part) for part in wanted) for label in plain])
+    reasons = {
+        "unmapped": plain == UNKNOWN,
+        "on a sex chromosome or mitochondrial": np.isin(plain, _NOT_AUTOSOMES),
         "not in --chromosomes": outside,
     }
+    return {reason: (outside & applies)[codes] for reason, applies in reasons.items()}
 
 
 def genome_order(snps: Snps) -> Ints:
     """By chromosome, in order of appearance, and then by position."""
-    return np.lexsort((snps.pos, number_by_appearance(plain_labels(snps.chrom))[0]))
+    return np.lexsort((snps.pos, numbering(plain_labels(snps.chrom))))

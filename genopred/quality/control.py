@@ -14,7 +14,7 @@ from genopred.genotypes.filters import Filters, below, sift, snp_failures, tally
 from genopred.genotypes.packed import MISSING_CODE, Genotypes, Snps
 from genopred.kernels import quality as kernels
 from genopred.quality.chromosomes import is_sex_linked, unwanted
-from genopred.quality.merge import Merged
+from genopred.quality.merge import Merged, Scores
 from genopred.quality.pairs import LEAST_SNPS, Screen
 from genopred.quality.samples import (
     Duplicates,
@@ -148,12 +148,6 @@ def _keep_animals(genotypes: Genotypes, stays: Mask) -> Genotypes:
     )
 
 
-def _among(parents: Parents, kept: Ints) -> Parents:
-    new = np.full(len(parents.positions) + 1, -1)
-    new[kept] = np.arange(len(kept))
-    return Parents(new[parents.positions[kept]], parents.serves[kept])
-
-
 def _check_samples(
     genotypes: Genotypes, parents: Parents, snps: Ledger, limits: Thresholds
 ) -> tuple[Duplicates, Parentage]:
@@ -182,10 +176,8 @@ def _sample_failures(
     return {"duplicate sample": repeated, "conflict with a parent": in_conflict}
 
 
-def control(
-    merged: Merged, scores: tuple[Floats, Floats], parents: Parents, limits: Thresholds
-) -> Outcome:
-    """`scores` are the mean GenCall scores of animals and SNPs, or NaN. `merged` is spoiled."""
+def control(merged: Merged, scores: Scores, parents: Parents, limits: Thresholds) -> Outcome:
+    """`scores` are NaN where there are none. `merged` is spoiled."""
     genotypes, all_snps = merged.genotypes, merged.genotypes.snps
     animals, snps = Ledger("animal", genotypes.ids), Ledger("snp", all_snps.name)
     animals.note("gencall", scores[0])
@@ -203,7 +195,7 @@ def control(
     genotypes = genotypes.keep_snps(snps.drop(_snp_failures(genotypes, tried, snps, limits)))
 
     checked_ids = genotypes.ids
-    duplicates, parentage = _check_samples(genotypes, _among(parents, animals.kept), snps, limits)
+    duplicates, parentage = _check_samples(genotypes, parents.among(animals.kept), snps, limits)
     call_rates = animals.statistics["call_rate"][animals.kept]
     stays = animals.drop(_sample_failures(duplicates, parentage, call_rates, limits))
     return Outcome(

@@ -9,7 +9,7 @@ import numpy as np
 from genopred import parallel
 from genopred.arrays import CACHE_LINE, Bytes, Dropped, Floats, Ints, Labels, Mask, labels
 from genopred.errors import InputError, some
-from genopred.genotypes.alleles import Alignment, align_alleles, frequency_slope
+from genopred.genotypes.alleles import Alignment, align_alleles, frequency_slope, other_strand
 from genopred.genotypes.filters import sift, tally
 from genopred.genotypes.packed import (
     ALL_MISSING,
@@ -21,6 +21,7 @@ from genopred.genotypes.packed import (
     swap_homozygotes,
 )
 from genopred.kernels import packed as kernels
+from genopred.matching import distinct
 from genopred.quality.chromosomes import genome_order, plain_labels
 from genopred.quality.pairs import differing_calls, missing_calls
 
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 
 _BYTES_AT_ONCE = 1 << 19
 _LEAST_SLOPE = 0.25  # of one panel's frequencies on another's, where no alleles are named
+
+Scores = tuple[Floats, Floats]  # the mean GenCall scores of the animals and of the SNPs
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,22 @@ class Merged:
     dropped: list[Dropped]
     counts: dict[str, int]
 
+    def mean_scores(self, panels: list[Scores | None]) -> Scores:
+        """Over the panels that have GenCall scores; else NaN."""
+        animals = np.zeros((2, self.genotypes.n_animals))
+        snps = np.zeros((2, self.genotypes.n_snps))
+        for scores, source in zip(panels, self.sources, strict=True):
+            if scores:
+                animals[:, source.animals] += [scores[0], np.ones(len(source.animals))]
+                weights = len(source.animals) * (source.rows >= 0)
+                snps += [weights * scores[1][source.rows], weights]
+        with np.errstate(invalid="ignore"):
+            return animals[0] / animals[1], snps[0] / snps[1]
+
 
 def _numbering(lists: list[Labels]) -> tuple[Labels, list[Ints]]:
-    numbers: dict[str, int] = {}
-    places = [np.array([numbers.setdefault(x, len(numbers)) for x in names]) for names in lists]
-    return labels(numbers), places
+    codes, names = distinct(np.concatenate(lists))
+    return names, np.split(codes, np.cumsum([len(own) for own in lists[:-1]]))
 
 
 def _coding(snps: Snps) -> str:
@@ -73,8 +87,7 @@ class _Catalogue:
     """What is known of each SNP, from the first panel that tells."""
 
     def __init__(self, names: Labels) -> None:
-        blank = Snps.unmapped(names)
-        self.snps = Snps(*(getattr(blank, field.name).copy() for field in fields(Snps)))
+        self.snps = Snps.unmapped(names)
         self.frequencies = np.full(len(names), np.nan)
         self.faults: dict[str, Mask] = {}
         self.counts: Counter[str] = Counter()
@@ -98,8 +111,10 @@ class _Catalogue:
             (self.snps.allele, *pair),
             (self.snps.other_allele, *pair[::-1]),
         ):
-            new = (ours[places] == UNKNOWN) & alignment.usable & ~alignment.flipped
-            ours[places[new]] = np.where(alignment.swapped, swapped, same)[new]
+            theirs = np.where(alignment.swapped, swapped, same)
+            theirs[alignment.flipped] = labels(map(other_strand, theirs[alignment.flipped]))
+            new = (ours[places] == UNKNOWN) & alignment.usable & (theirs != "")
+            ours[places[new]] = theirs[new]
 
     def add(self, places: Ints, panel: Genotypes, name: str) -> Mask:
         """Returns which of the panel's SNPs count the other allele."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from genopred.arrays import Floats, Ints, Mask
 from genopred.genotypes.packed import Genotypes
+from genopred.pedigree.pedigree import Pedigree
 from genopred.quality.pairs import (
     LEAST_SNPS,
     Comparison,
@@ -49,6 +50,24 @@ class Parents:
 
     positions: Ints  # animals by roles: the parent among them, or -1
     serves: Mask  # animals by roles: whether it is some animal's parent in that role
+
+    @classmethod
+    def unknown(cls, n_animals: int) -> "Parents":
+        return cls(np.full((n_animals, 2), -1), np.zeros((n_animals, 2), bool))
+
+    @classmethod
+    def recorded(cls, pedigree: Pedigree, rows: Ints) -> "Parents":
+        """`rows` places each genotyped animal in the pedigree, or is -1."""
+        parents = np.vstack([np.column_stack([pedigree.sire, pedigree.dam]), [-1, -1]])
+        genotyped = np.full(len(pedigree) + 1, -1)
+        genotyped[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+        serves = [np.isin(rows, role[role >= 0]) for role in parents.T]
+        return cls(genotyped[parents[rows]], np.column_stack(serves))
+
+    def among(self, kept: Ints) -> "Parents":
+        new = np.full(len(self.positions) + 1, -1)
+        new[kept] = np.arange(len(kept))
+        return Parents(new[self.positions[kept]], self.serves[kept])
 
 
 @dataclass(frozen=True)

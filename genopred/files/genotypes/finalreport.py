@@ -91,8 +91,8 @@ class _Names:
     def labels(self) -> Labels:
         return labels(name.strip() for name in self.known.to_pylist())
 
-    def mean_scores(self) -> Floats | None:
-        return self.scores / self.rows if len(self.scores) else None
+    def mean_scores(self) -> Floats:
+        return self.scores / self.rows
 
 
 class _Report:
@@ -180,4 +180,6 @@ def read_finalreport(lines: Lines, options: ReadOptions) -> Panel:
     ids = check_ids(lines.path, report.animals.labels().tolist(), first_lines.tolist())
     snps = located(Snps.unmapped(report.snps.labels()), options.map, lines.path)
     genotypes = name_alleles(Genotypes(report.stripes.packed(len(snps)), ids, snps), report.alleles)
-    return Panel(genotypes, [], report.animals.mean_scores(), report.snps.mean_scores())
+    if not len(report.snps.scores):
+        return Panel(genotypes)
+    return Panel(genotypes, scores=(report.animals.mean_scores(), report.snps.mean_scores()))

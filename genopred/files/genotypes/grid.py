@@ -4,6 +4,7 @@ import logging
 import re
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import takewhile
 
 from genopred.arrays import labels
 from genopred.errors import InputError
@@ -24,6 +25,9 @@ _TEN = re.compile(rb"(?<![\d.e+-])-?10(?![\d])(?!\.\d*[1-9])")
 _RAW_NAME = re.compile(r"(.+)_([^_(]+)(?:\(/(.+)\))?")
 _SNP_HEADINGS = {simplify(name) for name in SNP_NAMES} - {"name"}
 _FIRST_HEADINGS = {"", "fid", *ID_NAMES, *_SNP_HEADINGS}
+# Columns that may stand between a row's name and its calls.
+_OF_AN_ANIMAL = ("fid", "sid", "pat", "mat", "sire", "dam", "sex", "phenotype", "breed", "herd")
+_OF_A_SNP = ("chr", "chrom", "chromosome", "pos", "position", "bp", "cm")
 _CELLS_JUDGED = 50
 
 
@@ -35,6 +39,11 @@ class _Grid:
     width: int  # columns
     lead: int  # columns before the calls
     label: int  # the one of them that names the row
+
+    @property
+    def is_raw(self) -> bool:
+        leading = {simplify(name) for name in (self.header or [])[: self.lead]}
+        return leading >= {"iid", "pat", "mat"}
 
     def row_pattern(self) -> re.Pattern[bytes]:
         """Matches the columns before the calls, a group for each."""
@@ -70,12 +79,11 @@ def _holds_calls(cells: list[str]) -> bool:
 
 def _leading_columns(header: list[str]) -> tuple[int, int]:
     """How many columns come before the calls, and which of them names the row."""
-    first = [simplify(name) for name in header[:3]]
-    if first[:2] == ["fid", "iid"]:
-        return 6 if first[2:] == ["pat"] else 2, 1
-    if first[0] == "" and first[1] in {*ID_NAMES, *_SNP_HEADINGS}:  # R's row numbers
-        return 2, 1
-    return 1, 0
+    first = [simplify(name) for name in header[:20]]
+    numbered = first[0] == "" and first[1] in {*ID_NAMES, *_SNP_HEADINGS}  # R's row numbers
+    label = int(numbered or first[:2] == ["fid", "iid"])
+    describing = _OF_AN_ANIMAL if first[label] in ID_NAMES else _OF_A_SNP
+    return label + 1 + len([*takewhile(describing.__contains__, first[label + 1 :])]), label
 
 
 def _first_calls(
@@ -160,7 +168,7 @@ def read_grid(lines: Lines, options: ReadOptions, start: int = 0) -> Panel:
     if by_snp:
         builder, kind, columns = BySnp(lines, headings), "animal", headings
     else:
-        snps = Snps.unmapped(labels(headings)) if grid.lead < 6 else _raw_snps(headings)
+        snps = _raw_snps(headings) if grid.is_raw else Snps.unmapped(labels(headings))
         snps = snps if headings else in_file_order(options.map, grid.width - 1, lines.path)
         builder, kind, columns = ByAnimal(lines, len(snps)), "SNP", snps.name.tolist()
 

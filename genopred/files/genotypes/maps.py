@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from genopred.arrays import Ints, Labels, labels
+from genopred.arrays import Ints, Labels
 from genopred.errors import InputError, some
-from genopred.files.layout import MISSING_TOKENS, WHITESPACE, simplify
+from genopred.files.layout import WHITESPACE, simplify
 from genopred.files.tables import Table, read_table
 from genopred.files.writer import write_table
 from genopred.genotypes.packed import UNKNOWN, Snps
@@ -41,7 +41,7 @@ def name_by_position(snps: Snps) -> Snps:
 
 def _snps(table: Table, name: int, chrom: int, pos: int, alleles: Sequence[int] = ()) -> Snps:
     def known(column: int) -> Labels:
-        return np.where(np.isin(table.text(column), MISSING_TOKENS), UNKNOWN, table.text(column))
+        return table.repeated_text(column, missing_as=UNKNOWN)
 
     snps = replace(Snps.unmapped(table.text(name)), chrom=known(chrom), pos=base_pairs(table, pos))
     if alleles:
@@ -90,15 +90,21 @@ def read_map(path: Path) -> Snps:
     numbered = set(first) == set(map(str, range(1, len(table) + 1)))
     if numbered and (width == 3 or (width == 4 and not all(map(str.isdecimal, table.text(3))))):
         return _snps(table, 0 if width == 3 else 3, 1, 2).take(np.argsort(first.astype(int)))
-    if width == 3 and len(set(first)) >= len(set(table.text(1))):
+    names = set(table.text(1)) if width > 1 else set()
+    if width == 3 and len(set(first)) >= len(names):
         return _snps(table, 0, 1, 2)
+    if len(set(first)) > len(names) and "." not in names:
+        raise InputError(
+            f"{path}: this is not PLINK's layout (chromosome, name, cM, position); "
+            "head the columns snp, chrom and pos"
+        )
     return plink_snps(table)
 
 
 def in_file_order(map_path: Path | None, count: int, path: Path) -> Snps:
     """The SNPs of a file that does not name them: the map's rows, else 1, 2, ..."""
     if map_path is None:
-        return Snps.unmapped(labels(range(1, count + 1)))
+        return Snps.numbered(count)
     snps = read_map(map_path)
     if len(snps) != count:
         raise InputError(
@@ -108,12 +114,22 @@ def in_file_order(map_path: Path | None, count: int, path: Path) -> Snps:
     return snps
 
 
+def _rows_in_map(snps: Snps, listed: Snps, map_path: Path) -> Ints:
+    if np.array_equal(snps.name, listed.name):  # then names need not be unique
+        return np.arange(len(snps))
+    rows, first = positions(snps.name, listed.name), positions(listed.name, listed.name)
+    moved = (listed.chrom != listed.chrom[first]) | (listed.pos != listed.pos[first])
+    if len(unclear := listed.name[moved & np.isin(first, rows)]):
+        raise InputError(f"{map_path} has several positions for {some(unclear, 3)}; keep one")
+    return rows
+
+
 def located(snps: Snps, map_path: Path | None, path: Path) -> Snps:
     """Named SNPs, with what the map says of them."""
     if map_path is None:
         return snps
     listed = read_map(map_path)
-    rows = positions(snps.name, listed.name)
+    rows = _rows_in_map(snps, listed, map_path)
     if (absent := rows < 0).all():
         raise InputError(
             f"no SNP of {path} ({some(snps.name, 3)}) is in {map_path} ({some(listed.name, 3)})"

@@ -29,6 +29,5 @@ class Panel:
 
     genotypes: Genotypes
     dropped: list[Dropped] = field(default_factory=list)
-    animal_scores: Floats | None = None  # mean GenCall scores
-    snp_scores: Floats | None = None
+    scores: tuple[Floats, Floats] | None = None  # mean GenCall scores of animals and of SNPs
     fam: Labels | None = None  # the six columns that PLINK keeps on each animal

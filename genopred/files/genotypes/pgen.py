@@ -41,9 +41,9 @@ def _read_variants(path: Path) -> Snps:
     if not path.exists() and path.with_suffix(".bim").exists():
         return read_plink_map(path.with_suffix(".bim"))
     table = _read_headed(path)
-    alleles = (np.where(table.text(c) == ".", UNKNOWN, table.text(c)) for c in ("ALT", "REF"))
+    chrom, alt, ref = (table.repeated_text(name, UNKNOWN) for name in ("CHROM", "ALT", "REF"))
     places = base_pairs(table, table.position("POS"))
-    return name_by_position(Snps(table.text("ID"), table.text("CHROM"), places, *alleles))
+    return name_by_position(Snps(table.text("ID"), chrom, places, alt, ref))
 
 
 def _may_hold_dosages(path: Path) -> bool:

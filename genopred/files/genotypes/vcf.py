@@ -69,7 +69,7 @@ def read_vcf(lines: Lines, options: ReadOptions) -> Panel:
     if any(fields.startswith("GT") and "DS" in fields.split(":") for fields in formats):
         log.warning(f"{lines.path}: the GT calls are used, not the fractional dosages in DS")
     chroms, places, *alleles = np.array(records, object).T
-    counted, other = (np.where(allele == ".", UNKNOWN, allele) for allele in alleles)
+    counted, other = (np.where(np.isin(allele, (".", "N")), UNKNOWN, allele) for allele in alleles)
     snps = name_by_position(Snps(builder.names(), chroms, places.astype(np.int64), counted, other))
     dropped = [Dropped("snp", labels(multiallelic), "more than two alleles")]
     return Panel(dosages.finish(builder.finish(snps)), dropped)

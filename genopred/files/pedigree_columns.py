@@ -1,0 +1,113 @@
+"""Which columns of a pedigree hold the animal, its sire and its dam."""
+
+import logging
+import re
+from collections.abc import Collection, Sequence
+
+from genopred.arrays import Labels
+from genopred.errors import InputError, some
+from genopred.files.layout import ID_NAMES
+from genopred.files.tables import Table
+from genopred.matching import first_repeat, positions
+
+log = logging.getLogger(__name__)
+
+SIRE_NAMES = (
+    *("sire", "sir", "sireid", "idsire", "father", "fatherid", "pat", "dad", "parent1"),
+    *("vater", "vader", "père", "pere", "padre", "pai"),
+)
+DAM_NAMES = (
+    *("dam", "damid", "iddam", "mother", "motherid", "mat", "mom", "mum", "parent2"),
+    *("mutter", "moeder", "mère", "mere", "madre", "mãe", "mae"),
+)
+BIRTH_NAMES = (
+    *("birthdate", "dateofbirth", "dob", "born", "birth", "birthyear", "yearofbirth", "yob"),
+    "byear",
+)
+SEX_NAMES = ("sex", "gender")
+
+_ID_WORDS = ("id", "no", "nr", "num", "number", "reg", "registration", "tag", "code", "key")
+# A heading with one of these words is not that of a parent.
+_OTHER_WORDS = {
+    *(*BIRTH_NAMES, *SEX_NAMES, "date", "year", "age", "generation", "breed", "ebv", "epd"),
+    *("mgs", "grand", "grandsire", "granddam"),
+}
+_PARENT_WORDS = {*SIRE_NAMES, *DAM_NAMES}
+_RUN_TOGETHER = re.compile(f"({'|'.join(_PARENT_WORDS)})({'|'.join(_ID_WORDS)}|name)")
+_REMEDY = "name the columns of animal, sire and dam with --pedigree-columns"
+
+
+def _words(heading: str) -> set[str]:
+    """`SireNo`, `sire_no` and `sireno` all hold `sire` and `no`."""
+    words = map(str.lower, re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])", heading))
+    matches = {word: _RUN_TOGETHER.fullmatch(word) for word in words}
+    return {
+        part for word, match in matches.items() for part in (match.groups() if match else [word])
+    }
+
+
+def _holding(table: Table, names: Sequence[str], without: Collection[str]) -> list[int]:
+    """The column with one of `names`, else those that have such a word in their heading."""
+    if (found := table.find(*names)) is not None:
+        return [found]
+    words = map(_words, table.names)
+    return [i for i, own in enumerate(words) if own & {*names} and own.isdisjoint(without)]
+
+
+def _parent(table: Table, names: Sequence[str], other_parent: Sequence[str]) -> int | None:
+    found = _holding(table, names, {*other_parent, *_OTHER_WORDS})
+    numbers = [i for i in found if _words(table.names[i]) & {*_ID_WORDS}] or found
+    if len(numbers) > 1:
+        headings = " or ".join(table.names[i] for i in numbers)
+        raise InputError(f"{table.path}: the {names[0]} could be in {headings}; {_REMEDY}")
+    return numbers[0] if numbers else None
+
+
+def refuse_other_ids(table: Table, columns: list[int], parents: Labels) -> None:
+    """For a pedigree in which no parent has a row: stop if they go by another column's IDs."""
+    for other, heading in enumerate(table.names):
+        if other in columns or _words(heading) & (_PARENT_WORDS | _OTHER_WORDS):
+            continue
+        ids = table.text(other)
+        if 2 * (positions(parents, ids) >= 0).sum() > len(parents) and not first_repeat(ids):
+            raise InputError(
+                f"{table.path}: the parents stand in column {heading}, and none in "
+                f"{table.names[columns[0]]}, which was taken for the animals; {_REMEDY}"
+            )
+
+
+def _found_columns(table: Table) -> list[int]:
+    """By their headings, and those that have no known heading by their order."""
+    sire, dam = _parent(table, SIRE_NAMES, DAM_NAMES), _parent(table, DAM_NAMES, SIRE_NAMES)
+    animals = _holding(table, ID_NAMES, _PARENT_WORDS)
+    named = [animals[0] if len(animals) == 1 else None, sire, dam]
+    start = table.first_column() if named[0] is None else named[0] * (sire is None and dam is None)
+    spare = [i for i in range(start, len(table.names)) if i not in named]
+    if len(spare) < named.count(None):
+        raise InputError(
+            f"{table.path}: a pedigree needs three columns (animal, sire, dam), and this has "
+            f"{some(table.names)}; write 0 for an unknown parent"
+        )
+    columns = [spare.pop(0) if column is None else column for column in named]
+    for role, by_name, column in zip(("sire", "dam"), named[1:], columns[1:], strict=True):
+        if by_name is None and _words(table.names[column]) & (_PARENT_WORDS | _OTHER_WORDS):
+            raise InputError(
+                f"{table.path}: no column is called {role}, and '{table.names[column]}', which "
+                f"stands in its place, holds something else; {_REMEDY} (0 is an unknown parent)"
+            )
+    return columns
+
+
+def choose_columns(table: Table, chosen: Sequence[str]) -> list[int]:
+    """The positions of animal, sire and dam; `chosen` are the user's own."""
+    if chosen:
+        columns = [table.position(column) for column in chosen]
+        if len(set(columns)) != 3 or len(columns) != 3:
+            raise InputError("--pedigree-columns takes three different columns: animal,sire,dam")
+        return columns
+    if table.path.suffix == ".fam":
+        return [table.position(column) for column in (1, 2, 3)]
+    columns = _found_columns(table)
+    if table.has_header:
+        log.info(f"{table.path}: animal, sire and dam are {some([*map(table.name, columns)])}")
+    return columns
