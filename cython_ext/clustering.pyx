@@ -1,5 +1,6 @@
 """Inner loops of k-means on a Gram matrix K, and of partitioning around medoids."""
 
+from cython cimport floating
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
@@ -10,11 +11,30 @@ cdef enum:
     ROWS = 4  # candidates for medoid that are costed together
 
 
+cdef inline void pass_row(const floating *row, double *source, double *target,
+                          int64_t size) noexcept nogil:
+    cdef int64_t j
+    cdef double value
+    if source:
+        for j in range(size):
+            value = row[j]
+            source[j] -= value
+            target[j] += value
+    else:
+        for j in range(size):
+            target[j] += row[j]
+
+
 cdef class Partition:
     """Points in clusters. sums[c, i] is the sum of K[i, j] over the members j of cluster c, so that
-    a distance to a centre costs a few operations, and moving a point one row of K."""
+    a distance to a centre costs a few operations, and moving a point one row of K.
+
+    K is in double or in single precision.
+    """
 
     cdef const double[:, ::1] gram
+    cdef const float[:, ::1] single
+    cdef bint is_single
     cdef double[:, ::1] sums
     cdef double[::1] diagonal, totals, shares
     cdef int64_t[::1] cluster, second, sizes, changed, seen
@@ -22,8 +42,12 @@ cdef class Partition:
     cdef double tolerance
 
     def __init__(self, gram, k):
-        self.gram, self.n, self.k = gram, len(gram), k
-        self.diagonal = gram.diagonal().copy()
+        self.n, self.k, self.is_single = len(gram), k, gram.dtype == np.float32
+        if self.is_single:
+            self.single = gram
+        else:
+            self.gram = gram
+        self.diagonal = gram.diagonal().astype(float)
         self.tolerance = 1e-12 * np.abs(self.diagonal).mean()  # rounding must not cause cycles
         self.sums, self.totals, self.shares = np.zeros((k, self.n)), np.zeros(k), np.zeros(k)
         self.cluster, self.second, self.seen = np.full((3, self.n), -1, np.int64)
@@ -31,6 +55,14 @@ cdef class Partition:
 
     def clusters(self):
         return np.array(self.cluster)
+
+    def state(self):
+        arrays = [self.sums, self.totals, self.shares, self.sizes, self.cluster]
+        return [np.array(array) for array in arrays]
+
+    def restore(self, state):
+        self.sums, self.totals, self.shares, self.sizes, self.cluster = map(np.array, state)
+        self.second[:] = -1
 
     def distances(self):
         """Squared, from each point to its centre."""
@@ -54,21 +86,24 @@ cdef class Partition:
         return self.distance(i, c) / (1 - self.shares[c]) - self.tolerance
 
     cdef void count(self, int64_t i, int64_t c, int sign) noexcept nogil:
-        cdef int64_t j
-        cdef double *sums = &self.sums[c, 0]
-        cdef const double *row = &self.gram[i, 0]
-        self.totals[c] += 2 * sign * sums[i] + self.diagonal[i]
+        self.totals[c] += 2 * sign * self.sums[c, i] + self.diagonal[i]
         self.sizes[c] += sign
         self.shares[c] = 1.0 / max(self.sizes[c], 1)
         self.clock += 1
         self.changed[c] = self.clock
-        for j in range(self.n):
-            sums[j] += sign * row[j]
 
     cdef void move(self, int64_t i, int64_t c) noexcept nogil:
+        cdef double *source = NULL
+        if self.cluster[i] == c:
+            return
         if self.cluster[i] >= 0:
             self.count(i, self.cluster[i], -1)
+            source = &self.sums[self.cluster[i], 0]
         self.count(i, c, 1)
+        if self.is_single:
+            pass_row(&self.single[i, 0], source, &self.sums[c, 0], self.n)
+        else:
+            pass_row(&self.gram[i, 0], source, &self.sums[c, 0], self.n)
         self.second[i], self.cluster[i] = self.cluster[i], c
 
     cdef int64_t best_other(self, int64_t i) noexcept nogil:
@@ -111,8 +146,7 @@ cdef class Partition:
         cdef int64_t i
         with nogil:
             for i in range(self.n):
-                if clusters[i] != self.cluster[i]:
-                    self.move(i, clusters[i])
+                self.move(i, clusters[i])
                 self.second[i] = -1
 
     def relocate(self, int64_t cluster, int64_t point):
@@ -130,7 +164,7 @@ cdef class Partition:
         cdef double[::1] nearest = np.full(self.n, 1.0)
         cdef int64_t[::1] clusters = np.zeros(self.n, np.int64)
         cdef int64_t c, i, seed = 0
-        cdef double left, distance, total = self.n, floor = self.tolerance + 1e-300
+        cdef double left, product, distance, total = self.n, floor = self.tolerance + 1e-300
         with nogil:
             for c in range(self.k):
                 left = uniforms[c] * total
@@ -141,7 +175,8 @@ cdef class Partition:
                             break
                 total = 0
                 for i in range(self.n):
-                    distance = self.diagonal[i] + self.diagonal[seed] - 2 * self.gram[seed, i]
+                    product = self.single[seed, i] if self.is_single else self.gram[seed, i]
+                    distance = self.diagonal[i] + self.diagonal[seed] - 2 * product
                     distance = 0 if i == seed else max(distance, floor)
                     if c == 0 or distance < nearest[i]:
                         nearest[i], clusters[i] = distance, c

@@ -42,6 +42,8 @@ def test_kmeans_finds_the_enumerated_optimum(rng):
     partitions = (np.array([0, *rest]) for rest in product(range(3), repeat=7))
     best = min(sum_of_squares(points, clusters) for clusters in partitions)
     assert hartigan_wong(points @ points.T, 3, 10, rng)[1] == pytest.approx(best)
+    single = (points @ points.T).astype(np.float32)
+    assert hartigan_wong(single, 3, 10, rng, 2)[1] == pytest.approx(best, rel=1e-5)
 
 
 @pytest.mark.parametrize(("k", "relocations"), [(2, 0), (6, 5), (35, 0)])

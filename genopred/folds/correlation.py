@@ -35,7 +35,8 @@ class Correlations:
         return len(self.ids)
 
     def rows(self, rows: slice | Ints) -> Floats:
-        return self.matrix[rows] * np.outer(self.scales[rows], self.scales)
+        scales = np.outer(self.scales[rows], self.scales)
+        return np.multiply(self.matrix[rows], scales, out=scales)
 
     def times(self, vectors: Floats) -> Floats:
         """vectors · C, for vectors in rows. The caller keeps BLAS serial."""
@@ -75,21 +76,22 @@ class Correlations:
     def gram(self) -> Floats:
         """Inner products of the rows of C about their mean, with the animals in `order`."""
         count = len(self)
-        require_memory(20 * count**2, f"k-means on {count:,} animals", "choose fewer with --ids")
+        require_memory(16 * count**2, f"k-means on {count:,} animals", "choose fewer with --ids")
         points = np.empty((count, count), np.float32 if count > _DOUBLE_PRECISION_UP_TO else float)
         centre = (self.matrix @ self.scales * self.scales)[self.order] / count
         centre = np.rint(centre * _GRID) / _GRID  # any centre serves; this has no rounding noise
-        gram = np.empty((count, count))
+        gram = np.empty_like(points)
 
         def gather(rows: slice) -> None:
-            points[rows] = self.rows(self.order[rows]).take(self.order, axis=1) - centre
+            own = self.rows(self.order[rows]).take(self.order, axis=1)
+            np.subtract(own, centre, out=points[rows], casting="same_kind")
 
         def multiply(pair: tuple[slice, slice]) -> None:
             rows, columns = pair
             gram[rows, columns] = tile = points[rows] @ points[columns].T
             gram[columns, rows] = tile.T
 
-        parallel.side_by_side(gather, parallel.blocks(count, 2 * ROWS_IN_CACHE))
+        parallel.side_by_side(gather, parallel.blocks(count, ROWS_IN_CACHE))
         tiles = combinations_with_replacement(parallel.blocks(count, _ROWS_FOR_BLAS), 2)
         parallel.side_by_side(multiply, tiles, uses_blas=True)
         return gram

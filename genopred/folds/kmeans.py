@@ -17,18 +17,19 @@ def _search(gram: Floats, k: int, rng: np.random.Generator, relocations: int) ->
     partition = Partition(gram, k)
     partition.assign(partition.seed(rng.random(k)))
     partition.transfer()
-    clusters, distances = partition.clusters(), partition.distances()
+    distances = partition.distances()
     for _ in range(relocations):
         parallel.check_cancelled()
         if not distances.any():
             break
-        partition.assign(clusters)
-        point = rng.choice(len(gram), p=distances / distances.sum())
+        before, point = partition.state(), rng.choice(len(gram), p=distances / distances.sum())
         partition.relocate(int(rng.integers(k)), point)
         partition.transfer()
         if _improves((tried := partition.distances()).sum(), distances.sum()):
-            clusters, distances = partition.clusters(), tried
-    return clusters, float(distances.sum())
+            distances = tried
+        else:
+            partition.restore(before)
+    return partition.clusters(), float(distances.sum())
 
 
 def hartigan_wong(
@@ -45,9 +46,10 @@ def hartigan_wong(
     """
     if not 1 <= k <= len(gram):
         raise ValueError(f"{len(gram)} points cannot fill {k} clusters")
-    gram = np.ascontiguousarray(gram, float)
+    gram = np.ascontiguousarray(gram, np.result_type(gram, np.float32))
     if k == 1:
-        return np.zeros(len(gram), np.int64), float(gram.trace() - gram.sum() / len(gram))
+        squares = gram.trace(dtype=float) - gram.sum(dtype=float) / len(gram)
+        return np.zeros(len(gram), np.int64), float(squares)
 
     def run(stream: np.random.Generator) -> tuple[Ints, float]:
         found = _search(gram, k, stream, relocations)
