@@ -238,3 +238,13 @@ def test_predict_stops_where_no_animal_can_be_scored(files):
     sparse[::2, ::2] = sparse[1::2, 1::2] = -1
     write_plink("new", sparse, files.ids)
     assert "--animal-call-rate" in refusal("predict --effects fit --genotypes new")
+
+
+@pytest.mark.usefixtures("files")
+def test_prior_means_from_an_earlier_fit():
+    write_tsv("v.tsv", component=["genetic", "residual", "dam"], estimate=[3.0, 1.5, 0.25])
+    model = f"{FIT} --trait y --random dam"
+    genopred(f"{model} --variances v.tsv --out a")
+    genopred(f"{model} --var-genetic 3 --var-residual 1.5 --var-random 0.25 --out b")
+    assert Path("a.ebv.tsv").read_text() == Path("b.ebv.tsv").read_text()
+    assert "no positive sex variance" in refusal(f"{model},sex --variances v.tsv --out c")

@@ -15,7 +15,9 @@ from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFilters
 from genopred.cli.model_input import ModelOptions, refuse_reserved
 from genopred.cli.options import REQUIRED, flag, option
 from genopred.cli.run import Run
+from genopred.errors import InputError
 from genopred.files.checkpoints import CheckpointFile, remove_checkpoints
+from genopred.files.variances import read_variances
 from genopred.model.records import Records
 from genopred.model.tasks import Task
 
@@ -46,6 +48,9 @@ class Parameters(ModelOptions, GenotypeFilters):
         "Prior mean for the --random classes: one, or one for each. "
         "By default they share a quarter of the variance left by the fixed effects.",
     )
+    variances: Path | None = option(
+        None, "Take those prior means from the variances.tsv of an earlier fit, such as gblup's."
+    )
     df_snp: float = option(Priors.snp_df, "Prior degrees of freedom of the SNP variance.", gt=2)
     df_residual: float = option(Priors.residual_df, "The same for the residual variance.", gt=2)
     fix_variances: bool = option(False, "Hold every variance at its prior mean.")
@@ -67,6 +72,8 @@ class Parameters(ModelOptions, GenotypeFilters):
         }.items():
             if len(getattr(self, name)) not in (0, min(1, count := len(getattr(self, of))), count):
                 raise ValueError(f"{flag(name)} takes one value, or one for each {flag(of)}")
+            if self.variances and getattr(self, name):
+                raise ValueError(f"give --variances or {flag(name)}, not both")
         if self.resume and self.out == "-":
             raise ValueError("--resume needs the prefix of the run; --out - saves no chains")
         return self
@@ -79,6 +86,8 @@ class Parameters(ModelOptions, GenotypeFilters):
         def for_each(values: list[float], names: list[str]) -> dict[str, float]:
             return dict(zip(names, values * len(names), strict=False))
 
+        if self.variances:
+            return self._priors_from(self.variances, records)
         genetic = for_each(self.var_genetic, records.traits)
         residual = for_each(self.var_residual, records.traits)
         classes = for_each(self.var_random, [factor.name for factor in records.random])
@@ -87,10 +96,24 @@ class Parameters(ModelOptions, GenotypeFilters):
             for t in records.traits
         }
 
+    def _priors_from(self, path: Path, records: Records) -> dict[str, Priors]:
+        names = [factor.name for factor in records.random]
+        given = read_variances(path, records.traits, names)
+
+        def of_trait(trait: str) -> Priors:
+            means = {c: given.get((c, trait, trait), 0) for c in ("genetic", "residual", *names)}
+            if lacking := [component for component, mean in means.items() if mean <= 0]:
+                raise InputError(f"{path}: {trait} has no positive {lacking[0]} variance")
+            genetic, residual = means.pop("genetic"), means.pop("residual")
+            return Priors(genetic, residual, means, self.df_snp, self.df_residual)
+
+        return {trait: of_trait(trait) for trait in records.traits}
+
 
 def execute(parameters: Parameters, run: Run) -> None:
     records = parameters.read_records(run)
     refuse_reserved((factor.name for factor in records.random), TRACE_COLUMNS)
+    priors = parameters.priors(records)
     panel = make_panel(parameters.filtered_genotypes(parameters.genotypes, run))
     records = parameters.match_records(records, panel.ids, parameters.genotypes, "no genotype", run)
     tasks, settings = parameters.plan(records, run), parameters.settings()
@@ -105,7 +128,7 @@ def execute(parameters: Parameters, run: Run) -> None:
     log.info(f"chains: {chains}, of {settings.iterations:,} iterations")
     try:
         with progress("sampling", chains * settings.iterations) as advance:
-            priors, saver = parameters.priors(records), None if run.to_stdout else checkpoint
+            saver = None if run.to_stdout else checkpoint
             posteriors = fit_bayes_c(panel, tasks, settings, priors, saver, advance)
     except KeyboardInterrupt:
         if folder.exists():
