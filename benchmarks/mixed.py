@@ -1,6 +1,6 @@
-"""Times gblup beside JanusX, its folds, and pedigree REML.
+"""Times gblup beside JanusX, its folds, larger models, and pedigree REML.
 
-Usage: python benchmarks/mixed.py [gblup] [janusx] [folds] [pedigree] [small]
+Usage: python benchmarks/mixed.py [gblup] [janusx] [folds] [models] [gaps] [pedigree] [small]
 """
 
 import shutil
@@ -9,6 +9,9 @@ from pathlib import Path
 
 import numpy as np
 from harness import FOLDER, angus, herd, timed
+from width import HERDS, SHAPE
+
+TWO_TRAITS = "--n-traits 2 --genetic-correlation 0.5 --residual-correlation 0.2"
 
 
 def gblup_command(prefix: str) -> str:
@@ -49,12 +52,29 @@ def time_folds(prefix: str) -> None:
     print(f"{prefix}: 35 folds with given variances: {timed(f'{gblup_command(prefix)} {given}')}")
 
 
+def time_model(name: str, simulated: str, command: str) -> None:
+    """On a herd of the shape of width.py's `paper`. `@` stands for its prefix."""
+    prefix = herd(f"width/{name}", f"{HERDS['paper']} {SHAPE} --snps 50000 {simulated}")
+    files = "--genotypes @ --phenotypes @.phenotypes.tsv --weight weight --out mixed/model"
+    print(f"{name}: {command}: {timed(f'genopred {command} {files}'.replace('@', prefix))}")
+
+
+def time_two_traits(name: str, simulated: str = "") -> None:
+    command = "gblup --trait y1,y2 --multi-trait --fixed sex,group"
+    time_model(name, f"{TWO_TRAITS} {simulated}", command)
+
+
+def time_models() -> None:
+    time_model("paper", "", "gblup --trait y --fixed sex --random group")
+    time_model("paper", "", "ssgblup --trait y --fixed sex,group --pedigree @.pedigree.tsv")
+    time_two_traits("two_traits")
+
+
 def time_pedigree() -> None:
     prefix = herd(
         "pedigree100k",
-        "--animals 100000 --sires 200 --generations 9 --snps 0 --qtl 300 --n-traits 2 "
-        "--genetic-correlation 0.5 --residual-correlation 0.2 --group-size 100 "
-        "--missing-records 0.1",
+        f"--animals 100000 --sires 200 --generations 9 --snps 0 --qtl 300 {TWO_TRAITS} "
+        "--group-size 100 --missing-records 0.1",
     )
     files = f"--pedigree {prefix}.pedigree.tsv --phenotypes {prefix}.phenotypes.tsv"
     for traits in ("y1", "y1,y2 --multi-trait"):
@@ -72,6 +92,8 @@ PARTS = {
     "gblup": lambda: time_gblup(angus()),
     "janusx": lambda: time_janusx(angus()),
     "folds": lambda: time_folds(angus()),
+    "models": time_models,
+    "gaps": lambda: time_two_traits("two_with_gaps", "--missing-records 0.1"),
     "pedigree": time_pedigree,
     "small": time_small,
 }

@@ -1,6 +1,8 @@
 """makeA, makeG and cluster beside their peers.
 
-python benchmarks/relationships.py [makeG] [missing] [large] [cluster] [agreement] [makeA[=N,...]]
+python benchmarks/relationships.py [PART ...]
+
+The parts are makeG, missing, vanraden2, large, cluster, agreement and makeA[=N,...].
 
 Debian's plink2 uses the system's BLAS: install libopenblas0-pthread, or it is needlessly slow.
 """
@@ -77,6 +79,10 @@ def missing() -> None:
     peer(plink(prefix), ours(f"makeG --genotypes {prefix}", "G_missing", 1), enough=8.5)
 
 
+def vanraden2() -> None:
+    ours(f"makeG --genotypes {angus()} --method vanraden2", "G_weighted", 1)
+
+
 def large() -> None:
     options = "--animals 40000 --sires 250 --generations 4 --genotyped 30000 --snps 48677"
     ours(f"makeG --genotypes {herd('thirty', options + ' --panel-maf 0.02')}", "G_large", 1)
@@ -135,6 +141,6 @@ def make_a(sizes: str = "100000,1000000,3000000,10000000") -> None:
 
 if __name__ == "__main__":
     parts = {"makeG": make_g, "missing": missing, "large": large, "makeA": make_a}
-    parts |= {"cluster": cluster, "agreement": agreement}
+    parts |= {"vanraden2": vanraden2, "cluster": cluster, "agreement": agreement}
     for name, *settings in (word.split("=") for word in sys.argv[1:] or parts):
         parts[name](*settings)

@@ -36,10 +36,9 @@ def textbook_g(dosages, method="vanraden1", given=None, scale="2pq"):
 def test_products_match_numpy(rng, shape, missing):
     dosages = random_dosages(rng, *shape, missing)
     z, expected = code_genotypes(Genotypes.from_dosages(dosages)).z, textbook_g(dosages)
-    g, some = dense_g(z), rng.permutation(shape[0])[:20]
+    g = dense_g(z)
     np.testing.assert_allclose(g, expected, atol=1e-12)
     assert (g == g.T).all()
-    np.testing.assert_allclose(dense_g(z, some), expected[np.ix_(some, some)], atol=1e-12)
     last = slice(shape[0] // 1024 * 1024, shape[0])
     with parallel.limit(1):
         np.testing.assert_allclose(Gram(z).lower_rows(last), expected[last], atol=1e-12)

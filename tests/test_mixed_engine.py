@@ -271,3 +271,20 @@ def test_a_design_that_confounds_variances_is_refused_whatever_the_values(rng):
     by_sire = Factor("litter", np.repeat(range(10), 4), labels(range(10)))
     with pytest.raises(InputError, match="the genetic, litter and residual variances of y;"):
         fit(Equations(half_sibs(rng.normal(size=40), [by_sire])))
+
+
+def test_a_trait_without_residual_reaches_the_boundary_though_single_precision_fails(
+    rng, monkeypatch
+):
+    z, _ = centred(random_dosages(rng, 90, 30))
+    values, weights = z @ rng.normal(size=(30, 1)), np.ones((90, 1))
+    values += rng.normal(0, 1e-4, values.shape)
+    pen = Factor("pen", np.arange(90) % 5, labels(range(5)))
+    records = Records(labels(range(90)), np.arange(90), ["y"], values, weights, [], [], [pen])
+    model = build_model(records, MatrixRelationship(90, lambda: z @ z.T + 1e3))
+    expected = fit(RecordSpace(model))
+    assert expected.convergence.boundary == ["pen", "residual"]
+    monkeypatch.setattr(exact, "COSTLY_SIZE", 1)
+    assert fit(RecordSpace(model)).log_likelihood == pytest.approx(
+        expected.log_likelihood, abs=0.01
+    )

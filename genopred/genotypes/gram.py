@@ -3,7 +3,7 @@
 import numpy as np
 
 from genopred import parallel
-from genopred.arrays import Advance, Floats, Ints, aligned_zeros, no_progress
+from genopred.arrays import Floats, Ints, aligned_zeros
 from genopred.genotypes.coded import CodedGenotypes
 from genopred.genotypes.packed import ANIMALS_PER_LINE, MISSING_CODE
 from genopred.genotypes.vector import path_name, vector_path
@@ -135,8 +135,8 @@ class Gram:
     def __len__(self) -> int:
         return self._count
 
-    def lower_rows(self, rows: slice, advance: Advance = no_progress) -> Floats:
-        """`ZZ′[rows, :rows.stop]`. `advance` is told of the elements done, n² in all."""
+    def lower_rows(self, rows: slice) -> Floats:
+        """`ZZ′[rows, :rows.stop]`."""
         assert rows.start % ROW_UNIT == 0
         out = np.empty((_size(rows), rows.stop))
 
@@ -151,7 +151,6 @@ class Gram:
             elif across.start >= rows.start:
                 out[local(across), down] = tile.T
             out[local(down), across] = tile
-            advance(tile.size * (1 if down == across else 2))
 
         parts = parallel.blocks(rows.stop, self._tiles.size)
         pairs = [(i, j) for j in parts for i in parts if i.start >= max(rows.start, j.start)]
@@ -159,12 +158,7 @@ class Gram:
         return out
 
 
-def dense_g(
-    z: CodedGenotypes, animals: Ints | None = None, advance: Advance = no_progress
-) -> Floats:
-    """ZZ′ among `animals` (by default all), in their order."""
-    count = z.genotypes.n_animals if animals is None else len(animals)
+def dense_g(z: CodedGenotypes) -> Floats:
+    count = z.genotypes.n_animals
     require_memory(8 * count**2 + z.genotypes.packed.nbytes * 2, f"G for {count:,} animals")
-    if animals is not None:
-        z = CodedGenotypes(z.genotypes.take_animals(animals), z.values)
-    return Gram(z).lower_rows(slice(0, count), advance)
+    return Gram(z).lower_rows(slice(0, count))

@@ -9,8 +9,10 @@ from genopred.arrays import Floats, Ints, Mask
 from genopred.linalg import dense
 from genopred.linalg.inverse import DeletedInverse, DenseInverse
 from genopred.mixed.model import Model, Variances
-from genopred.mixed.record_space import RecordSpace, RecordSystem
+from genopred.mixed.record_space import RecordSpace
+from genopred.mixed.record_system import RecordSystem
 from genopred.mixed.solver import System
+from genopred.mixed.structure import Structure
 
 
 class SharedInverse:
@@ -23,7 +25,7 @@ class SharedInverse:
 
     @cached_property
     def inverse(self) -> DenseInverse:
-        return RecordSpace(self._model).inverse(self._variances)
+        return Structure(self._model).inverse(self._variances)
 
 
 class FoldSolver(RecordSpace):
@@ -43,7 +45,7 @@ class _FoldSystem(RecordSystem):
     def __init__(self, solver: FoldSolver, variances: Variances) -> None:
         self._shared, self._deleted = solver.shared, solver.deleted
         self._remaining = DeletedInverse(solver.shared.inverse, solver.deleted)
-        super().__init__(solver, variances, self._remaining)
+        super().__init__(solver.structure, variances, self._remaining)
 
     def ready_errors(self, animals: Ints) -> Floats:
         """W_dd⁻¹ is the covariance of the hidden records given the others: PEV plus noise."""

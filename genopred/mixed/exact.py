@@ -4,7 +4,10 @@ from abc import abstractmethod
 
 import numpy as np
 
+from genopred.errors import ConvergenceError
+from genopred.linalg.dense import NotPositiveDefinite
 from genopred.mixed.model import Model, Variances
+from genopred.mixed.relationship import NotACovariance
 from genopred.mixed.reml import approach
 from genopred.mixed.solver import Solver, System
 
@@ -17,8 +20,7 @@ class ExactSolver(Solver):
 
     def __init__(self, model: Model, dense_size: int) -> None:
         super().__init__(model)
-        self.dense_size = dense_size
-        self.is_costly = dense_size >= COSTLY_SIZE
+        self.dense_size, self.is_costly = dense_size, dense_size >= COSTLY_SIZE
         if self.is_costly:
             self.tolerance = _COSTLY_TOLERANCE
 
@@ -49,4 +51,7 @@ class _SinglePrecision(Solver):
         self._solver = solver
 
     def at(self, variances: Variances) -> System:
-        return self._solver.at(variances, np.float32)
+        try:
+            return self._solver.at(variances, np.float32)
+        except (NotACovariance, NotPositiveDefinite):  # shorter steps would only creep on
+            raise ConvergenceError("single precision is too coarse here") from None

@@ -62,11 +62,6 @@ class Relationship(ABC):
         """Roughly the mean of the diagonal: it scales the starting values."""
         return 1.0
 
-    def among(self, animals: Ints) -> Floats:
-        """K among these animals, as a new array."""
-        matrix, where = self.columns(animals)
-        return matrix[np.ix_(animals, where)]
-
     def genomic_loadings(self, _loadings: Floats, /) -> Floats:
         """The c for which Z′c gives the SNP effects, where the EBVs are K · loadings."""
         raise TypeError("these relationships hold no genotypes")
@@ -110,6 +105,7 @@ class PedigreeRelationship(Relationship):
         return self._diagonal
 
     def among(self, animals: Ints) -> Floats:
+        """A among these animals, as a new array."""
         return dense_a(self.pedigree, animals, self.mendelian_variances)
 
     def root_times(self, vectors: Floats) -> Floats:

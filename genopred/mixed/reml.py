@@ -25,6 +25,7 @@ MAX_ITERATIONS = 100
 # The share of the way to the boundary that a step must leave, by how many steps in a row have
 # pressed against it: an early step often overshoots.
 _MARGINS = (0.1, 0.01, 0.0)
+_SLIVER = 1e-12
 _HALVINGS = 12
 _ROUNDING_LIMIT = 1e-5  # a promised gain this small that stops shrinking is rounding
 _SECANTS = 3
@@ -60,7 +61,6 @@ class Convergence:
     covariance: Floats
     boundary: list[str]  # the terms whose covariance matrix is singular at the optimum
     deviances: list[float]
-    ahead: Variances  # after the step that was too short to take
 
 
 class _Space:
@@ -88,7 +88,7 @@ class _Space:
     def room(self, position: Floats, margin: float) -> Floats:
         """What a step may take away. A sliver is always left, to slide along the boundary."""
         values, vectors = np.linalg.eigh(np.tensordot(position, self.basis, 1))
-        spare = np.maximum((values - self.floor) * (1 - margin), 1e-12 * max(1, values[-1]))
+        spare = np.maximum((values - self.floor) * (1 - margin), _SLIVER * max(1, values[-1]))
         return (vectors * spare) @ vectors.T
 
     def on_boundary(self, position: Floats) -> list[str]:
@@ -136,8 +136,10 @@ def _descend(
     )
 
 
-def _stalled(gains: list[float]) -> bool:
-    return len(gains) > 3 and gains[-1] < _ROUNDING_LIMIT and min(gains[-3:]) > 0.9 * gains[-4]
+def _stalled(gains: list[float], gradient: Floats, position: Floats) -> bool:
+    """Without any residual the likelihood has no bound, and each sliver promises as much again."""
+    limit = _ROUNDING_LIMIT + 2 * _SLIVER * max(1, abs(position).sum()) * abs(gradient).sum()
+    return len(gains) > 3 and gains[-1] < limit and min(gains[-3:]) > 0.9 * gains[-4]
 
 
 def _summary(point: Point, parameters: Parameters) -> str:
@@ -145,54 +147,58 @@ def _summary(point: Point, parameters: Parameters) -> str:
     return f"-2logL {point.deviance:.4f}; " + ", ".join(f"{k[0]} {v:.6g}" for k, v in pairs)
 
 
-def _search(
-    solver: Solver, space: _Space, start: Variances, max_iterations: int
-) -> tuple[Point, Convergence]:
-    name, parameters, scale = "+".join(solver.model.traits), space.parameters, space.scale
-    position = space.place(start)
-    point = Point(solver, space.variances(position))
-    deviances: list[float] = []
-    secants: list[tuple[Floats, Floats]] = []
-    previous: tuple[Floats, Floats] | None = None
-    pressed, gains = 0, []
-    for iteration in range(1, max_iterations + 1):
-        parallel.check_cancelled()
-        deviances.append(point.deviance)
-        state = _summary(point, parameters)
-        gradient, information = point.derivatives(parameters)
-        gradient, information = gradient * scale, information * np.outer(scale, scale)
-        if previous is not None:
-            secants.append((previous[0], gradient - previous[1]))
-        hessian = _with_secants(information, secants)
-        step, held = constrained_step(gradient, hessian, space.room(position, 0), space.basis)
-        gain = -float(gradient @ step + step @ hessian @ step / 2)
-        gains.append(gain)
-        log.debug(
-            f"{name}: REML iteration {iteration} ({solver.name}): {state}; next gain {gain:.1e}"
+class _Search:
+    """`best` is the best guess so far, and in the end includes the step too short to take."""
+
+    def __init__(self, solver: Solver, space: _Space, start: Variances) -> None:
+        self._solver, self._space, self.best = solver, space, start
+
+    def run(self, max_iterations: int) -> tuple[Point, Convergence]:
+        solver, space, name = self._solver, self._space, "+".join(self._solver.model.traits)
+        position, scales = space.place(self.best), np.outer(space.scale, space.scale)
+        point = Point(solver, space.variances(position))
+        deviances: list[float] = []
+        secants: list[tuple[Floats, Floats]] = []
+        previous: tuple[Floats, Floats] | None = None
+        pressed, gains = 0, []
+        for iteration in range(1, max_iterations + 1):
+            parallel.check_cancelled()
+            deviances.append(point.deviance)
+            self.best, state = point.variances, _summary(point, space.parameters)
+            gradient, information = point.derivatives(space.parameters)
+            gradient, information = gradient * space.scale, information * scales
+            if previous is not None:
+                secants.append((previous[0], gradient - previous[1]))
+            hessian = _with_secants(information, secants)
+            step, held = constrained_step(gradient, hessian, space.room(position, 0), space.basis)
+            gains.append(gain := -float(gradient @ step + step @ hessian @ step / 2))
+            log.debug(
+                f"{name}: REML iteration {iteration} ({solver.name}): {state}; next gain {gain:.1e}"
+            )
+            if gain < solver.tolerance or _stalled(gains, gradient, position):
+                self.best = space.variances(position + step)
+                covariance = _sampling_covariance(information) * scales
+                boundary = space.on_boundary(position + step)
+                return point, Convergence(iteration, covariance, boundary, deviances)
+            if margin := _MARGINS[min(pressed, len(_MARGINS) - 1)]:
+                room = space.room(position, margin)
+                step, held = constrained_step(gradient, hessian, room, space.basis)
+            del point  # its factor may be most of the memory
+            point, taken = _descend(solver, space, position, step, deviances[-1])  # noqa: RUF059
+            pressed = pressed + 1 if held and taken is step else 0
+            position, previous = position + taken, (taken, gradient)
+        raise ConvergenceError(
+            f"REML for {name} did not converge in {max_iterations} iterations ({state}); "
+            "raise --max-iterations, simplify the model, or give the variances"
         )
-        if gain < solver.tolerance or _stalled(gains):
-            covariance = _sampling_covariance(information) * np.outer(scale, scale)
-            boundary, ahead = space.on_boundary(position + step), space.variances(position + step)
-            return point, Convergence(iteration, covariance, boundary, deviances, ahead)
-        if margin := _MARGINS[min(pressed, len(_MARGINS) - 1)]:
-            room = space.room(position, margin)
-            step, held = constrained_step(gradient, hessian, room, space.basis)
-        del point  # its factor may be most of the memory
-        point, taken = _descend(solver, space, position, step, deviances[-1])  # noqa: RUF059
-        pressed = pressed + 1 if held and taken is step else 0
-        position, previous = position + taken, (taken, gradient)
-    raise ConvergenceError(
-        f"REML for {name} did not converge in {max_iterations} iterations ({state}); "
-        "raise --max-iterations, simplify the model, or give the variances"
-    )
 
 
 def approach(solver: Solver, start: Variances) -> Variances:
-    """The estimates of a solver that stands in for a costlier one; `start` if it fails."""
+    """The estimates of a solver that stands in for a costlier one, or as far as it gets."""
+    search = _Search(solver, _Space(solver.model, solver.floor), solver.improve_start(start))
     with suppress(GenopredError, np.linalg.LinAlgError):  # then the real one speaks for itself
-        space, nearer = _Space(solver.model, solver.floor), solver.improve_start(start)
-        return _search(solver, space, nearer, _APPROACH_ITERATIONS)[1].ahead
-    return start
+        search.run(_APPROACH_ITERATIONS)
+    return search.best
 
 
 def estimate_variances(
@@ -207,4 +213,4 @@ def estimate_variances(
             log.debug("REML starts with a cheaper pilot")
             with suppress(GenopredError):
                 start = approach(solver.pilot(), start)
-    return _search(solver, space, solver.improve_start(start), max_iterations)
+    return _Search(solver, space, solver.improve_start(start)).run(max_iterations)

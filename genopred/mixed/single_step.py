@@ -15,7 +15,12 @@ from genopred.genomic.blend import Blend, Means
 from genopred.genotypes.coded import CodedGenotypes
 from genopred.linalg import dense
 from genopred.linalg.schur import Elimination
-from genopred.mixed.relationship import Precision, Relationship, semidefinite_inverse
+from genopred.mixed.relationship import (
+    PedigreeRelationship,
+    Precision,
+    Relationship,
+    semidefinite_inverse,
+)
 from genopred.pedigree.conditional import Conditional
 
 
@@ -32,7 +37,7 @@ class SingleStep(Relationship):
 
     def __init__(
         self,
-        pedigree: Relationship,
+        pedigree: PedigreeRelationship,
         genotyped: Ints,
         form_g: Callable[[], Floats],
         blend: Blend,
@@ -54,9 +59,10 @@ class SingleStep(Relationship):
         return Elimination(self.pedigree.precision().matrix, self.genotyped)
 
     def _blended(self) -> Floats:
-        if not self.blend.on_a22:
-            return self.blend.apply(self._form_g(), None)
-        return self.blend.apply(self._form_g(), self.pedigree.among(self.genotyped))
+        g = self._form_g()
+        return self.blend.apply(
+            g, self.pedigree.among(self.genotyped) if self.blend.on_a22 else None
+        )
 
     @cached_property
     def _h22(self) -> Floats:
