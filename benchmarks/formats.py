@@ -1,4 +1,4 @@
-"""Reading genotype files, and qc, beside plink2. Run: python benchmarks/formats.py [read] [qc]"""
+"""Genotype files and qc, beside plink2: python benchmarks/formats.py [read] [write] [qc] [impute]"""
 
 import shutil
 import sys
@@ -6,7 +6,9 @@ import sys
 import numpy as np
 from harness import FOLDER, angus, herd, timed
 
+from genopred.files.genotypes.bed import write_bed
 from genopred.files.genotypes.formats import read_genotypes
+from genopred.matching import positions
 
 PLINK = "plink2 --cow --threads 2 --memory 4000 --out converted/plink"
 REPORTED_ANIMALS = 400
@@ -74,6 +76,40 @@ def reading() -> None:
         print(line, flush=True)
 
 
+def writing() -> None:
+    """The floor is a process that writes as many bytes, and computes none of them."""
+    warm(f"{angus()}.bed")
+    files = {"blupf90": "snp", "gensel": "gen", "table": "genotypes.tsv", "vcf": "vcf"}
+    for form, suffix in files.items():
+        ours = timed(f"genopred convert --genotypes {angus()} --format {form} --out converted/ours")
+        path = FOLDER / f"converted/ours.{suffix}"
+        size = path.stat().st_size
+        path.unlink()
+        floor = timed(f"dd if=/dev/zero of={path} bs=4M count={size} iflag=count_bytes")
+        path.unlink()
+        print(f"{form}: {size / 1e6:,.0f} MB in {ours}; dd {floor.seconds:.2f} s", flush=True)
+
+
+def imputation() -> None:
+    """400 animals have all of 1,500 SNPs and 200 have every fifth; Beagle fills in the rest."""
+    prefix = herd("imputed600", "--animals 600 --sires 10 --snps 1500 --chromosomes 2 --qtl 10")
+    whole = read_genotypes(FOLDER / prefix)
+    typed = np.arange(whole.n_snps) % 5 == 0
+    dense, sparse = (whole.take_animals(part) for part in np.split(np.arange(600), [400]))
+    write_bed(lambda suffix: FOLDER / f"converted/dense.{suffix}", dense)
+    write_bed(lambda suffix: FOLDER / f"converted/sparse.{suffix}", sparse.keep_snps(typed))
+    panels = "converted/dense.bed,converted/sparse.bed"
+    timed(f"genopred qc --genotypes {panels} --merge all --format vcf.gz --out converted/merged")
+    timed("beagle gt=converted/merged.vcf.gz ne=100 out=converted/imputed")
+    imputed = read_genotypes(FOLDER / "converted/imputed.vcf.gz")
+    snps = positions(imputed.snps.name, whole.snps.name)
+    right = imputed.dosages() == whole.dosages(snps)[positions(imputed.ids, whole.ids)]
+    hidden = np.isin(imputed.ids, sparse.ids)[:, None] & ~typed[snps]
+    print(
+        f"right: {right[~hidden].mean():.1%} of observed calls, {right[hidden].mean():.1%} of imputed"
+    )
+
+
 def quality_control() -> None:
     checks = "--mind 0.2 --geno 0.1 --maf 0.01 --hardy --missing --freq --make-bed"
     duplicates = "--make-king-table --king-table-filter 0.354"
@@ -91,7 +127,8 @@ def quality_control() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("read", "qc"):
+    parts = {"read": reading, "write": writing, "qc": quality_control, "impute": imputation}
+    for part in sys.argv[1:] or parts:
         (FOLDER / "converted").mkdir(parents=True, exist_ok=True)
-        {"read": reading, "qc": quality_control}[part]()
+        parts[part]()
         shutil.rmtree(FOLDER / "converted")

@@ -177,6 +177,8 @@ def test_columns_that_describe_a_row_are_no_calls(read, text):
     [
         ("s1 1 100 1\ns2 1 200 1\n", "not PLINK's layout"),
         ("snp chr pos\ns2 1 9\ns1 1 1\ns1 2 5\n", "several positions for s1"),
+        ("chr pos\n1 1\n1 5\n", "needs a column of SNP names"),
+        ("snp,chr,pos\ns1,1,1\n,1,5\n", "line 3: '' in column snp is no name"),
     ],
 )
 def test_an_ambiguous_map_is_refused(tmp_path, read, text, message):
@@ -194,6 +196,12 @@ def test_an_allele_that_a_raw_file_does_not_name_stays_unknown(tmp_path, read):
     path.write_text("snp maf\ns1 0.2\ns2 0.3\n")
     with pytest.raises(InputError, match="names the minor allele"):
         read_frequencies(path, raw.snps)
+
+
+def test_a_report_with_columns_in_another_order_and_padded_names(read):
+    rows = "A,A,a,s1\nA,B,a,s2\nB,B,b, s1 \nA,B,b,s2\n"
+    genotypes = read(f"Allele1 - AB,Allele2 - AB,Sample ID,SNP Name\n{rows}")
+    assert_holds(genotypes, np.array([[0, 1], [2, 1]]), ["a", "b"])
 
 
 def test_vcf_details(tmp_path, caplog):

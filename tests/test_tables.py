@@ -11,6 +11,8 @@ from savings import SAVINGS, save
 
 from genopred.arrays import labels
 from genopred.errors import InputError
+from genopred.files.effects import read_effects
+from genopred.files.folds import read_folds
 from genopred.files.join import join, read_ids
 from genopred.files.tables import read_table
 from genopred.files.writer import Lookup, write_rows, write_table
@@ -118,6 +120,26 @@ def test_parents_that_pandas_saved_as_decimals_are_the_same_animals(table):
 def test_labels_that_look_alike_are_one_level(table):
     read = table("id,herd\n1,Süd farm\n2,Su\u0308d\u00a0farm\n3,SÜD  FARM\n4,h10\n5,h2\n6,.\n")
     assert read.classes("herd")[0].tolist() == [2, 2, 2, 1, 0, -1]
+
+
+@pytest.mark.parametrize("text", ["id,random,\na,1,\nb,2,\n", "random,id\n1,a\n2,b\n"])
+def test_a_folds_table_has_only_the_schemes_that_it_names(tmp_path, text):
+    (tmp_path / "folds").write_text(text)
+    ids, folds = read_folds(tmp_path / "folds")
+    np.testing.assert_equal((ids.tolist(), folds), (["a", "b"], {"random": [1, 2]}))
+
+
+def test_effects_of_a_trait_spelt_in_two_ways_stay_together(tmp_path):
+    rows = "s1,milk,1.0,5,A,G,0.2,1\ns2,Milk,1.0,9,A,G,0.3,2\n"
+    (tmp_path / "snp").write_text(f"snp,trait,chrom,pos,allele,other_allele,freq,effect\n{rows}")
+    (fit,) = read_effects(tmp_path / "snp")
+    assert (fit.effects.tolist(), fit.snps.chrom.tolist()) == ([1, 2], ["1", "1"])
+
+
+def test_points_beside_decimal_commas_may_group_thousands(table):
+    with pytest.raises(InputError, match=r"line 2: '8\.123' in column milk is ambiguous"):
+        table("id;milk;fat\na;8.123;4,12\nb;987;3,9\n").numbers("milk")
+    assert table("id;y;fat\na;8.123;4.12\nb;987;3.9\n").numbers("y").tolist() == [8.123, 987]
 
 
 def test_missing_codes_match_by_value(table):

@@ -36,7 +36,7 @@ def effect_rows(estimates: SnpEffects) -> Columns:
 
 def _trait_effects(table: Table, trait: str) -> SnpEffects:
     snps = replace(
-        Snps.unmapped(table.text("snp")),
+        Snps.unmapped(table.names_in("snp")),
         allele=table.repeated_text("allele", missing_as=UNKNOWN),
         other_allele=table.repeated_text("other_allele", missing_as=UNKNOWN),
     )
@@ -65,4 +65,4 @@ def _trait_effects(table: Table, trait: str) -> SnpEffects:
 def read_effects(path: Path) -> list[SnpEffects]:
     """The effects of each trait. `path` is the table, or the prefix of its fit."""
     table = read_fit_table(path, "snp.tsv", ["snp", "trait", "allele", "freq", "effect"])
-    return [_trait_effects(rows, trait) for trait, rows in table.by_label("trait")]
+    return [_trait_effects(rows, trait) for trait, rows in table.by_class("trait").items()]

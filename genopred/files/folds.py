@@ -7,16 +7,20 @@ import numpy as np
 
 from genopred.arrays import Ints, Labels
 from genopred.errors import InputError
-from genopred.files.tables import read_table
+from genopred.files.layout import ROW_NAMES
+from genopred.files.tables import Column, read_table
 from genopred.model.tasks import NEVER_USED
 
 
 def read_folds(path: Path, schemes: Sequence[str] = ()) -> tuple[Labels, dict[str, Ints]]:
     """The animals, and their folds in the chosen schemes (by default all)."""
     table = read_table(path, schemes)
-    id_column = table.first_column()
+    id_column = table.find("id")
+    id_column = table.first_column() if id_column is None else id_column
+    headed = [i for i, name in enumerate(table.names) if name.lower() not in ("", ROW_NAMES, "fid")]
+    columns: Sequence[Column] = schemes or [i for i in headed if i != id_column]
     folds: dict[str, Ints] = {}
-    for column in schemes or range(id_column + 1, len(table.names)):
+    for column in columns:
         values = table.numbers(column)
         if (faulty := (values < 0) | (values % 1 > 0) | (values > 1e9)).any():
             row = int(faulty.argmax())

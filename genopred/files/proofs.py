@@ -28,18 +28,22 @@ class ProofColumns:
     holds_reliability: bool
 
 
+def _required(table: Table, found: int | None, name: str) -> int:
+    if found is None:
+        raise InputError(
+            f"{table.path}: no column '{name}'; choose one of {some(table.names, 40)} "
+            f"with --{name}-column"
+        )
+    return found
+
+
 def _usual_ebv(table: Table, columns: ProofColumns) -> Column:
     if not table.has_header:
         return 1
     found = table.find(*(("epd", *EBV_NAMES) if columns.holds_epd else EBV_NAMES))
     if found is None and table.find("epd") is not None:
         raise InputError(f"{table.path} holds EPDs: give --scale epd")
-    if found is None:
-        raise InputError(
-            f"{table.path}: no column 'ebv'; choose one of {some(table.names, 40)} "
-            "with --ebv-column"
-        )
-    return found
+    return _required(table, found, "ebv")
 
 
 def _usual_accuracy(table: Table, columns: ProofColumns) -> Column:
@@ -52,12 +56,7 @@ def _usual_accuracy(table: Table, columns: ProofColumns) -> Column:
             f"{table.path}: say what column {table.name(accuracy)} holds, "
             "with --accuracy accuracy (a correlation) or --accuracy bif"
         )
-    if found is None:
-        raise InputError(
-            f"{table.path}: no column 'reliability'; choose one of {some(table.names, 40)} "
-            "with --reliability-column"
-        )
-    return found
+    return _required(table, found, "reliability")
 
 
 def _contributions(table: Table, column: Column) -> Floats:
@@ -70,15 +69,13 @@ def _contributions(table: Table, column: Column) -> Floats:
 
 def _by_trait(table: Table, wanted: Sequence[str]) -> list[tuple[str, Table]]:
     """The rows of each trait, in the order of the file unless `wanted` gives one."""
-    codes, levels = table.classes("trait")
-    if (codes < 0).any():
-        raise table.error(int(codes.argmin()), "the trait is missing")
-    folded = [level.casefold() for level in levels]
+    parts = table.by_class("trait")
+    spelt = {level.casefold(): level for level in parts}
     for name in wanted:
-        if name.casefold() not in folded:
-            raise InputError(f"{table.path}: no trait '{name}'; {did_you_mean(name, levels)}")
-    chosen = [folded.index(name.casefold()) for name in wanted] or list(dict.fromkeys(codes))
-    return [(levels[code], table.take(codes == code)) for code in chosen]
+        if name.casefold() not in spelt:
+            raise InputError(f"{table.path}: no trait '{name}'; {did_you_mean(name, parts)}")
+    chosen = [spelt[name.casefold()] for name in wanted] or list(parts)
+    return [(trait, parts[trait]) for trait in chosen]
 
 
 def read_published(path: Path, columns: ProofColumns, missing: Collection[str]) -> list[Published]:

@@ -2,7 +2,7 @@
 
 import logging
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,6 +32,12 @@ _ROUNDED_BY_SPREADSHEET = r"^\d([.,]\d+)?[eE]\+\d+$|^\d[.,]\d+[eE]\d\d$"
 _SAVED_AS_DECIMAL = r"^-?\d{1,15}\.0$"  # pandas does this to a column of IDs that has gaps
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 _COMMA_MAY_GROUP_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+$"
+_POINT_MAY_GROUP_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+_AMBIGUOUS = (
+    "is ambiguous: the {} may mark decimals or thousands. "
+    "Save the numbers with a decimal point and no thousands separator"
+)
+_ROWS_JUDGED = 1000
 
 
 def _mask(values: pa.Array) -> Mask:
@@ -40,6 +46,10 @@ def _mask(values: pa.Array) -> Mask:
 
 def _all(values: pa.Array) -> bool:
     return bool(pc.all(values).as_py())
+
+
+def _any_match(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
 
 
 def _level(spelling: str) -> str:
@@ -64,12 +74,14 @@ class Table:
         rows = np.arange(len(self))[rows]
         return replace(self, lines=self.lines[rows], _cells=[c.take(rows) for c in self._cells])
 
-    def by_label(self, column: Column) -> Iterator[tuple[str, "Table"]]:
-        """The rows that have each text in `column`, in order of appearance."""
-        coded = self._cells[self.position(column)].dictionary_encode()
-        codes, found = coded.indices.to_numpy(), coded.dictionary.to_pylist()
-        for code, label in enumerate(found):
-            yield label, self if len(found) == 1 else self.take(codes == code)
+    def by_class(self, column: Column) -> dict[str, "Table"]:
+        """The rows of each level, in order of appearance. Every row must have one."""
+        codes, levels = self.classes(column)
+        if (codes < 0).any():
+            raise self.error(int(codes.argmin()), f"the {self.name(column)} is missing")
+        if len(levels) == 1:
+            return {levels[0]: self}
+        return {levels[code]: self.take(codes == code) for code in dict.fromkeys(codes.tolist())}
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
@@ -133,8 +145,7 @@ class Table:
         named = None if first in ID_NAMES else self.find("id", "iid", "animal", "animal_id")
         if named is None:
             return 0
-        measured = pc.match_substring_regex(self._cells[0], r"^[-+]?\d*[.,]\d*[1-9]")
-        if first == "fid" or pc.any(measured).as_py():
+        if first == "fid" or _any_match(self._cells[0], r"^[-+]?\d*[.,]\d*[1-9]"):  # a measurement
             return named
         log.warning(
             f"{self.path}: IDs are taken from the first column, '{self.names[0]}'; "
@@ -159,9 +170,10 @@ class Table:
         return self._cells[self.position(column)].to_numpy(zero_copy_only=False)
 
     def repeated_text(self, column: Column, missing_as: str) -> Labels:
-        """For a column with few different cells: each is held in memory once."""
+        """For a column with few different cells: each is held once. A data frame's `1.0` is `1`."""
         coded = pc.fill_null(self._present(column), missing_as).dictionary_encode()
-        return coded.dictionary.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]
+        spellings = pc.replace_substring_regex(coded.dictionary, r"^(\d+)[.,]0$", r"\1")
+        return spellings.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]
 
     def text_or_none(self, column: Column) -> Labels:
         return self._present(column).to_numpy(zero_copy_only=False)
@@ -190,6 +202,12 @@ class Table:
         ):
             return pc.utf8_slice_codeunits(cells, 0, -2)
         return cells
+
+    def names_in(self, column: Column) -> Labels:
+        """A column of names, such as those of SNPs. None may be empty."""
+        empty = _mask(pc.equal(self._cells[self.position(column)], ""))
+        self._refuse(empty, column, "is no name; fill it in or remove the row")
+        return self.text(column)
 
     def ids(self, column: Column | None = None) -> Labels:
         """A column of IDs, by default the first. None may be missing."""
@@ -234,6 +252,7 @@ class Table:
     def numbers(self, column: Column, missing: Collection[str] = ()) -> Floats:
         """A numeric column, NaN where missing."""
         cells = self._present(column, missing)
+        self._refuse_grouping_points(cells, column)
         try:
             numbers = cells.cast(pa.float64())
         except pa.ArrowInvalid:
@@ -246,6 +265,16 @@ class Table:
         values[np.isin(values, np.array(codes, float))] = np.nan
         return values
 
+    def _refuse_grouping_points(self, cells: pa.Array, column: Column) -> None:
+        """Beside columns with decimal commas, 8.123 may well be eight thousand."""
+        if not _any_match(cells[:_ROWS_JUDGED], _POINT_MAY_GROUP_THOUSANDS):
+            return
+        grouped = _mask(pc.match_substring_regex(cells, _POINT_MAY_GROUP_THOUSANDS))
+        if (grouped == _mask(pc.match_substring(cells, "."))).all() and any(
+            _any_match(other[:_ROWS_JUDGED], r"^[-+]?\d+,\d+$") for other in self._cells
+        ):
+            self._refuse(grouped, column, _AMBIGUOUS.format("point"))
+
     def _respell_numbers(self, cells: pa.Array, column: Column) -> pa.Array:
         """Decimal commas and typographic signs as plain numbers; anything else is refused."""
         cells = pc.replace_substring(cells, "−", "-")
@@ -253,12 +282,7 @@ class Table:
         points = _mask(pc.match_substring_regex(cells, r"\d\.\d"))
         grouped = _mask(pc.match_substring_regex(cells, _COMMA_MAY_GROUP_THOUSANDS))
         if points.any() or (self._separator != ";" and (grouped == commas).all()):
-            self._refuse(
-                commas,
-                column,
-                "is ambiguous: the comma may mark decimals or thousands. "
-                "Save the numbers with a decimal point and no thousands separator",
-            )
+            self._refuse(commas, column, _AMBIGUOUS.format("comma"))
         cells = pc.replace_substring(cells, ",", ".")
         self._refuse(
             _mask(pc.invert(pc.match_substring_regex(cells, _DECIMAL))),

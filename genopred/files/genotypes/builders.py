@@ -133,6 +133,8 @@ class BySnp:
         self._names: list[str] = []
 
     def add(self, name: str) -> None:
+        if not name:
+            raise self._lines.error("the SNP has no name; fill it in or remove the row")
         kernels.pack_codes(self._padded, self._row)
         self._store.extend(self._row)
         self._names.append(name)

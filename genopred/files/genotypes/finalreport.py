@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genopred.arrays import Floats, Ints, Labels, labels
+from genopred.arrays import Floats, Ints, Labels
 from genopred.errors import InputError, some
 from genopred.files.genotypes.builders import Stripes
 from genopred.files.genotypes.grid import read_grid
@@ -29,7 +29,7 @@ _COLUMN_LINE = re.compile(rb"allele ?1", re.IGNORECASE)
 
 def is_finalreport(lines: Lines) -> bool:
     opening = b"\n".join(line[:1000] for line in lines.head)
-    return re.search(rb'(?im)^"?\[(header|data)\]|snp.name.*allele ?1', opening) is not None
+    return re.search(rb'(?im)^"?\[(header|data)\]|^(?=.*snp.name).*allele ?1', opening) is not None
 
 
 def _find_columns(lines: Lines, line: bytes, options: ReadOptions) -> Columns:
@@ -78,7 +78,7 @@ class _Names:
     def number(self, names: pa.Array) -> Ints:
         if (numbers := self._in_turn(names)) is not None:
             return numbers
-        coded = pa.concat_arrays([self.known, names]).dictionary_encode()
+        coded = pa.concat_arrays([self.known, pc.utf8_trim_whitespace(names)]).dictionary_encode()
         self.known = coded.dictionary
         return coded.indices.to_numpy()[-len(names) :]
 
@@ -89,7 +89,7 @@ class _Names:
             self.scores = np.pad(self.scores, more) + np.bincount(numbers, scores, len(self))
 
     def labels(self) -> Labels:
-        return labels(name.strip() for name in self.known.to_pylist())
+        return self.known.to_numpy(zero_copy_only=False)
 
     def mean_scores(self) -> Floats:
         return self.scores / self.rows

@@ -163,6 +163,8 @@ def read_grid(lines: Lines, options: ReadOptions, start: int = 0) -> Panel:
     if grid.width <= grid.lead:
         raise lines.error("there are no columns of genotypes")
     headings = grid.header[grid.lead :] if grid.header else []
+    if headings and simplify(headings[-1]) in ("id", "iid", "fid", "animal", "snp"):
+        raise lines.error(f"the column {headings[-1]} must come first, before the calls")
     by_snp = grid.header and (start or simplify(grid.header[grid.label]) in _SNP_HEADINGS)
     builder: BySnp | ByAnimal
     if by_snp:

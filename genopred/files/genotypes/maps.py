@@ -43,7 +43,9 @@ def _snps(table: Table, name: int, chrom: int, pos: int, alleles: Sequence[int] 
     def known(column: int) -> Labels:
         return table.repeated_text(column, missing_as=UNKNOWN)
 
-    snps = replace(Snps.unmapped(table.text(name)), chrom=known(chrom), pos=base_pairs(table, pos))
+    snps = replace(
+        Snps.unmapped(table.names_in(name)), chrom=known(chrom), pos=base_pairs(table, pos)
+    )
     if alleles:
         snps = replace(snps, allele=known(alleles[0]), other_allele=known(alleles[1]))
     return name_by_position(snps)
@@ -77,6 +79,8 @@ def _by_headings(table: Table) -> Snps:
     alleles = [found for found in map(table.find, ("allele", "other_allele")) if found is not None]
     name = table.first_column() if name is None else name
     place = column(_CHROMOSOME_NAMES), column(_POSITION_NAMES)
+    if name in place:
+        raise InputError(f"{table.path}: a map needs a column of SNP names; head it snp")
     return _snps(table, name, *place, alleles if len(alleles) == 2 else ())
 
 
