@@ -1,4 +1,4 @@
-"""Genotype files and qc, beside plink2: python benchmarks/formats.py [read] [write] [qc] [impute]"""
+"""Genotype files and qc: python benchmarks/formats.py [read] [write] [qc] [impute]"""
 
 import shutil
 import sys
@@ -105,9 +105,8 @@ def imputation() -> None:
     snps = positions(imputed.snps.name, whole.snps.name)
     right = imputed.dosages() == whole.dosages(snps)[positions(imputed.ids, whole.ids)]
     hidden = np.isin(imputed.ids, sparse.ids)[:, None] & ~typed[snps]
-    print(
-        f"right: {right[~hidden].mean():.1%} of observed calls, {right[hidden].mean():.1%} of imputed"
-    )
+    observed, filled = right[~hidden].mean(), right[hidden].mean()
+    print(f"right: {observed:.1%} of the observed calls, {filled:.1%} of the imputed")
 
 
 def quality_control() -> None:
