@@ -5,8 +5,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from helpers import Tsv, centred, genopred, random_dosages, refusal, write_tsv
+from helpers import Tsv, centred, genopred, random_dosages, refusal, write_plink, write_tsv
 
+from genopred.files.genotypes.bed_sample import read_bed_sample
 from genopred.genotypes.packed import Genotypes
 from genopred.report import summaries
 
@@ -89,9 +90,9 @@ def test_a_page_from_every_kind_of_run_keeps_names_as_text():
 
 def test_components_are_those_of_the_genotypes(rng):
     dosages = random_dosages(rng, 60, 200, missing=0.02)
-    g = summaries.sampled_g(Genotypes.from_dosages(dosages), np.arange(60))
+    g = summaries.sampled_g(Genotypes.from_dosages(dosages))
     z, p = centred(dosages)
-    assert g == pytest.approx(z @ z.T / (2 * p @ (1 - p)), abs=0.02)
+    assert g == pytest.approx(z @ z.T / (2 * p @ (1 - p)), abs=1e-4)
     scores, shares = summaries.principal_components(z @ z.T)
     left, values, _ = np.linalg.svd(z)
     assert np.abs(scores) == pytest.approx(np.abs(left[:, :2]))
@@ -101,3 +102,38 @@ def test_components_are_those_of_the_genotypes(rng):
 def test_yearly_means_leave_out_what_is_unknown():
     years, values = np.array([2001, 2000, np.nan, 2001, 2000]), np.array([4, 1, 9, 2, np.nan])
     assert np.array_equal(summaries.yearly_means(years, values), [[2000, 2001], [0, 2]])
+
+
+@pytest.mark.usefixtures("workdir")
+def test_a_sample_of_a_bed_file_holds_those_animals_and_snps(rng):
+    dosages, animals = random_dosages(rng, 301, 50, missing=0.05), np.array([0, 7, 299, 300])
+    write_plink("h", dosages, range(301))
+    genotypes, count = read_bed_sample(Path("h"), lambda _: animals, 20)
+    assert (count, list(genotypes.ids)) == (301, ["0", "7", "299", "300"])
+    assert np.array_equal(genotypes.dosages(), dosages[animals, ::3])
+
+
+def test_pairs_are_counted_as_in_a_histogram(rng):
+    x, y = rng.normal(size=(2, 40, 40))
+    counts, edges = summaries.pair_counts(x, y, 7)
+    pairs = np.tril_indices(40, -1)
+    expected, up, across = np.histogram2d(y[pairs], x[pairs], 7)
+    assert np.array_equal(counts, expected)
+    assert edges == pytest.approx([*across[[0, -1]], *up[[0, -1]]])
+
+
+@pytest.mark.usefixtures("workdir")
+def test_a_pedigree_that_served_the_fit_does_not_stop_the_page(rng):
+    ids, old = np.arange(1, 41), np.arange(40) < 10
+    parents = {"sire": np.where(old, -1, 1 + ids % 2), "dam": np.where(old, -1, 3 + ids % 5)}
+    write_tsv("records.tsv", id=ids, y=rng.normal(size=40))
+    write_tsv("pedigree.tsv", id=ids, **parents, year=2000 + ids // 11, born=["spring"] * 40)
+    fit = "blup --phenotypes records.tsv --trait y --pedigree pedigree.tsv --groups --out b"
+    genopred(f"{fit} --var-genetic 1 --var-residual 1")
+    genopred("report --runs b --out r")
+    assert "year" in svg_text("r.trend.svg")
+    assert "'spring'" in refusal("report --runs b --time-column born")
+    write_tsv("pedigree.tsv", id=ids, **parents, born=["spring"] * 40)
+    genopred(f"{fit} --var-genetic 1 --var-residual 1")
+    assert "'Genetic trend' is left out" in genopred("report --runs b --out r").stderr
+    assert any("'spring'" in text for text in Page("r.html").text)

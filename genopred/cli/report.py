@@ -1,47 +1,111 @@
 """genopred report"""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from genopred import __version__
-from genopred.cli import report_fits as fits
-from genopred.cli import report_validation as validation
 from genopred.cli.options import REQUIRED, option
 from genopred.cli.report_sources import PageOptions, Sources
 from genopred.cli.run import Run
 from genopred.errors import InputError, some
+from genopred.files.folds import read_folds
 from genopred.files.runs import FinishedRun
-from genopred.report.page import Section, picture_files, render
+from genopred.report import accuracy, fits
+from genopred.report.inputs import Table
+from genopred.report.page import Item, Section, picture_files, render
 
 log = logging.getLogger(__name__)
 
-_SECTIONS = {
-    "Accuracy and slope": validation.accuracy,
-    "Folds": validation.fold_maps,
-    "Relationships between folds": validation.fold_relationships,
-    "Genome": fits.windows,
-    "Chains": fits.chains,
-    "Variances": fits.variances,
-    "G against A22": fits.g_against_a,
-    "Genetic trend": fits.trend,
-    "Metafounders": fits.metafounder_scan,
-    "Top animals": fits.top_animals,
-    "Dropped": fits.dropped,
-    "Runs": fits.run_list,
-}
+Items = Iterator[Item]
 
 
 class Parameters(PageOptions):
     runs: list[Path] = option(REQUIRED, "The prefixes of runs or studies.", min_length=1)
 
 
+def _from_each(suffix: str, items: Callable[[str, Table], Items]) -> Callable[[Sources], Items]:
+    return lambda sources: (
+        i for run, table in sources.tables(suffix) for i in items(run.name, table)
+    )
+
+
+def _accuracy(sources: Sources) -> Items:
+    found = {run.prefix: table for run in sources.runs if (table := run.table("validation.tsv"))}
+    return accuracy.estimates(found)
+
+
+def _folds(sources: Sources) -> Items:
+    for run in (run for run in sources.detailed if run.writer("folds.tsv")):
+        ids, schemes = read_folds(run.file("folds.tsv"))
+        yield accuracy.fold_map(run.name, ids, schemes, sources.relationships(ids))
+
+
+def _chains(sources: Sources) -> Items:
+    runs = [run for run in sources.detailed if run.writer("trace.tsv")]
+    if sources.holds_study:  # it has many like fits: one of each model will do
+        runs = list({run.prefix.parent: run for run in runs}.values())
+    for run in runs:
+        yield from fits.chains(run.name, table) if (table := run.table("trace.tsv")) else ()
+
+
+def _g_against_a(sources: Sources) -> Items:
+    if sources.pedigree and sources.genomic:
+        yield from fits.g_against_a(sources.genomic, sources.pedigree.pedigree)
+
+
+def _trend(sources: Sources) -> Items:
+    for run, table in sources.evaluations:
+        if sources.times:
+            yield from fits.trend(run.name, table, sources.times, sources.true_values)
+
+
+def _top_animals(sources: Sources) -> Items:
+    for run, table in sources.evaluations:
+        yield from fits.top_animals(run.name, table, sources.options.top)
+
+
+def _dropped(sources: Sources) -> Items:
+    runs = sources.detailed
+    yield fits.dropped((run.name, table) for run in runs if (table := run.table("dropped.tsv")))
+
+
+def _runs(sources: Sources) -> Items:
+    yield fits.run_list({run.name: run.summary for run in sources.detailed})
+
+
+_SECTIONS = {
+    "Accuracy and slope": _accuracy,
+    "Folds": _folds,
+    "Relationships between folds": _from_each("relationships.tsv", accuracy.fold_relationships),
+    "Genome": _from_each("windows.tsv", fits.windows),
+    "Chains": _chains,
+    "Variances": _from_each("variances.tsv", fits.variances),
+    "G against A22": _g_against_a,
+    "Genetic trend": _trend,
+    "Metafounders": _from_each("scan.tsv", fits.metafounder_scan),
+    "Top animals": _top_animals,
+    "Dropped": _dropped,
+    "Runs": _runs,
+}
+
+
+def _section(title: str, sources: Sources) -> Section:
+    """A fault in a file or column that nobody asked for must not cost a study its results."""
+    try:
+        return Section(title, list(_SECTIONS[title](sources)))
+    except InputError as error:
+        if sources.options.given("pedigree", "genotypes", "time_column"):
+            raise
+        log.warning(f"the section '{title}' is left out: {error}")
+        return Section(title, [f"Left out: {error}"])
+
+
 def write_report(finished: Sequence[FinishedRun], options: PageOptions, run: Run) -> None:
     sources = Sources(finished, options)
-    sections = [Section(title, list(items(sources))) for title, items in _SECTIONS.items()]
-    sections = [section for section in sections if section.items]
+    sections = [section for title in _SECTIONS if (section := _section(title, sources)).items]
     lead = f"genopred {__version__}, on {some([each.name for each in finished], 12)}."
-    if any(sources.parts.values()):
+    if sources.holds_study:
         lead += " Accuracy covers the whole study; the rest shows its first scenario and replicate."
     page = render(options.title or "Genomic prediction", lead, sections, Path(run.prefix).name)
     if run.to_stdout:

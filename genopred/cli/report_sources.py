@@ -1,27 +1,21 @@
-"""Finds among the runs what several figures share: a pedigree and genomic relationships."""
+"""Finds among the runs what the sections of a report are made from."""
 
-import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
-from genopred.arrays import Floats, Labels
+from genopred.arrays import Labels
 from genopred.cli.genotype_input import GenotypeFormat
 from genopred.cli.options import Common, option
 from genopred.cli.pedigree_input import PedigreeFile, PedigreeOptions
 from genopred.cli.run import Run
-from genopred.files.matrices import read_matrix
+from genopred.files.genotypes.bed_sample import read_bed_sample
 from genopred.files.runs import FinishedRun
 from genopred.files.tables import Table
 from genopred.matching import positions
-from genopred.pedigree.relationship import dense_a
 from genopred.report import summaries
-
-log = logging.getLogger(__name__)
+from genopred.report.inputs import ByAnimal, Relationships
 
 Options = TypeVar("Options", bound=Common)
 
@@ -38,16 +32,6 @@ class PageOptions(PedigreeOptions, GenotypeFormat):
     )
 
 
-@dataclass(frozen=True)
-class Relationships:
-    """Among a random sample of the animals."""
-
-    ids: Labels
-    matrix: Floats
-    source: str
-    n_animals: int
-
-
 def _as_in(finished: FinishedRun, kind: type[Options]) -> Options:
     """The options with which a run read its files."""
     return kind(**{k: v for k, v in finished.options.items() if k in kind.model_fields})
@@ -56,16 +40,23 @@ def _as_in(finished: FinishedRun, kind: type[Options]) -> Options:
 class Sources:
     def __init__(self, runs: Sequence[FinishedRun], options: PageOptions) -> None:
         self.runs, self.options = runs, options
-        self.parts = {run.name: run.parts() for run in runs}
-        self.detailed = [part for run in runs for part in self.parts[run.name] or [run]]
+        parts = [run.parts() for run in runs]
+        self.holds_study = any(parts)
+        self.detailed = [
+            part for run, own in zip(runs, parts, strict=True) for part in own or [run]
+        ]
+        self._sample = partial(summaries.sample, seed=options.seed)
         # What the readers drop and count is on the record of the runs, not of the report.
         self._scratch = Run("report", Common())
 
     def tables(self, suffix: str) -> Iterator[tuple[FinishedRun, Table]]:
         for run in self.detailed:
-            table = run.table(suffix) if run.writer(suffix) else None
-            if table and not (suffix == "ebv.tsv" and "fold" in table.names):
+            if run.writer(suffix) and (table := run.table(suffix)):
                 yield run, table
+
+    @cached_property
+    def evaluations(self) -> list[tuple[FinishedRun, Table]]:
+        return [(run, table) for run, table in self.tables("ebv.tsv") if "fold" not in table.names]
 
     def _find(self, name: str, suffix: str, kind: type[Options]) -> tuple[Path, Options] | None:
         """The report's own input, else one that was simulated, or read by a run, or written."""
@@ -79,22 +70,37 @@ class Sources:
 
     @cached_property
     def pedigree(self) -> PedigreeFile | None:
-        found = self._find("pedigree", "pedigree.tsv", PedigreeOptions)
-        return found[1].read_pedigree(found[0], self._scratch) if found else None
+        if not (found := self._find("pedigree", "pedigree.tsv", PedigreeOptions)):
+            return None
+        path, options = found
+        grouped = [run for run in self.detailed if run.options.get("groups") == "true"]
+        named_groups = any(run.input("pedigree") == path for run in grouped)
+        return options.read_pedigree(path, self._scratch, named_groups=named_groups)
 
     @cached_property
-    def time_column(self) -> str | None:
-        if self.options.time_column or not self.pedigree:
-            return self.options.time_column
-        position = self.pedigree.table.find(*_TIME_NAMES)
-        return None if position is None else self.pedigree.table.names[position]
+    def times(self) -> ByAnimal | None:
+        if not (file := self.pedigree):
+            return None
+        if (column := self.options.time_column or file.table.find(*_TIME_NAMES)) is None:
+            return None
+        name = file.table.name(column)
+        name = name if file.table.has_header else f"time (column {name})"
+        return ByAnimal(name, file.pedigree.ids, file.years(column))
+
+    @cached_property
+    def true_values(self) -> dict[str, ByAnimal]:
+        """By trait, from the first simulation."""
+        for run, table in self.tables("truth.tsv"):
+            columns = {name.removeprefix("tbv_"): name for name in table.names if "tbv_" in name}
+            columns = columns or dict.fromkeys(run.options.get("trait") or ["y"], "tbv")
+            ids = table.text("id")
+            return {trait: ByAnimal(c, ids, table.numbers(c)) for trait, c in columns.items()}
+        return {}
 
     def _matrix(self, command: str, source: str) -> Relationships | None:
         for run in self.detailed:
             if run.writer("npy") == command:
-                ids, matrix = read_matrix(run.file("npy"))
-                rows = summaries.sample(len(ids), self.options.seed)
-                return Relationships(ids[rows], matrix[np.ix_(rows, rows)], source, len(ids))
+                return Relationships(*run.matrix_sample(self._sample), source)
         return None
 
     @cached_property
@@ -103,11 +109,13 @@ class Sources:
             return matrix
         if not (found := self._find("genotypes", "bed", GenotypeFormat)):
             return None
-        genotypes = found[1].read_genotypes(found[0], self._scratch)
-        rows = summaries.sample(genotypes.n_animals, self.options.seed)
-        g = summaries.sampled_g(genotypes, rows)
-        source = "G (from at most 10,000 SNPs)"
-        return Relationships(genotypes.ids[rows], g, source, genotypes.n_animals)
+        path, options = found
+        if not (read := read_bed_sample(path, self._sample, summaries.MOST_SNPS)):
+            whole = options.read_genotypes(path, self._scratch)
+            read = whole.take_animals(self._sample(whole.n_animals)), whole.n_animals
+        genotypes, count = read
+        source = f"G (from at most {summaries.MOST_SNPS:,} SNPs)"
+        return Relationships(genotypes.ids, summaries.sampled_g(genotypes), count, source)
 
     def relationships(self, ids: Labels) -> Relationships | None:
         """Genomic ones if they cover some of these animals, or else the pedigree's."""
@@ -115,7 +123,4 @@ class Sources:
             return self.genomic
         if (matrix := self._matrix("makeA", "A")) or not self.pedigree:
             return matrix
-        pedigree = self.pedigree.pedigree
-        animals = np.flatnonzero(positions(pedigree.ids, ids) >= 0)
-        chosen = animals[summaries.sample(len(animals), self.options.seed)]
-        return Relationships(pedigree.ids[chosen], dense_a(pedigree, chosen), "A", len(animals))
+        return summaries.sampled_a(self.pedigree.pedigree, ids, self.options.seed)

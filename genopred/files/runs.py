@@ -1,12 +1,17 @@
 """The files of a finished run, as a later step finds them under its prefix."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from genopred.arrays import Floats, Ints, Labels
 from genopred.errors import InputError
+from genopred.files.join import read_ids
 from genopred.files.parameters import parse_parameters
 from genopred.files.record import OTHER_PARAMETERS, PARAMETERS, SUMMARY, read_summary
 from genopred.files.tables import Table, read_table
@@ -55,6 +60,12 @@ class FinishedRun:
             if not (file.readline() and file.readline()):
                 return None
         return read_table(self.file(suffix), separator="\t", header=True)
+
+    def matrix_sample(self, choose: Callable[[int], Ints]) -> tuple[Labels, Floats, int]:
+        """The animals that `choose` picks, their part of the matrix, and the number of all."""
+        ids = read_ids(self.file("ids"))
+        rows, matrix = choose(len(ids)), np.load(self.file("npy"), mmap_mode="r")
+        return ids[rows], matrix[np.ix_(rows, rows)], len(ids)
 
     def input(self, option: str) -> Path | None:
         """The file that the run read for this option, unless it has gone or changed since."""

@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -20,6 +20,7 @@ GREY = "#7b8594"
 WIDTH = 10
 
 _LONGEST_LABEL = 48
+_ABOVE, _BELOW, _RIGHT, _LETTER = 0.3, 0.5, 0.2, 0.08  # inches
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "genopred",
@@ -27,6 +28,7 @@ _STYLE: Any = {
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "axes.titlesize": 10,
+    "axes.titley": 1.0,  # which saves measuring all that might lie in its way
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
@@ -49,22 +51,42 @@ def marker(number: int) -> str:
     return MARKERS[number % len(MARKERS)]
 
 
-def panels(count: int, columns: int, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
-    """`count` panels in rows of `height` inches. A single one is not stretched over the page."""
+def text_width(texts: Iterable[object]) -> float:
+    """In inches, of the longest label."""
+    return _LETTER * max((len(label(text)) for text in texts), default=0)
+
+
+def panels(
+    count: int, columns: int, height: float, left: float = 0.75, gap: float = 0.75, **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """`count` panels in rows of `height` inches. A single one is not stretched over the page.
+
+    The margins are set in inches, since a layout engine takes as long as the drawing.
+    """
     across = min(columns, count)
     rows = math.ceil(count / across)
     width = WIDTH if count > 1 or columns == 1 else 0.6 * WIDTH
-    figure = Figure((width, rows * height + 0.4), layout="constrained")
+    between = 0.2 if shared.get("sharex") else _ABOVE + _BELOW
+    whole = rows * (height + between) - between + _ABOVE + _BELOW
+    each = (width - left - _RIGHT - gap * (across - 1)) / across
+    margins = {"left": left / width, "right": 1 - _RIGHT / width, "wspace": gap / each}
+    margins |= {"bottom": _BELOW / whole, "top": 1 - _ABOVE / whole, "hspace": between / height}
+    figure = Figure((width, whole))
+    figure.subplots_adjust(**margins)
     axes = list(figure.subplots(rows, across, squeeze=False, **shared).ravel())
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
 
 
-def legend(figure: Figure, handles: Sequence[Any], names: Sequence[object], **style: Any) -> None:
+def legend(figure: Figure, handles: Sequence[Any], names: Sequence[object]) -> None:
+    """Above the panels, in room that is added for it."""
     texts = [f" {label(name)}" for name in names]  # matplotlib hides a name that starts with _
-    columns = max(1, int(13 * figure.get_figwidth()) // (max(map(len, texts)) + 7))
-    figure.legend(handles, texts, loc="outside upper center", ncols=columns, **style)
+    columns = max(1, int(figure.get_figwidth() / (text_width(names) + 0.7)))
+    before, margins = figure.get_figheight(), figure.subplotpars
+    figure.set_figheight(after := before + 0.1 + 0.2 * math.ceil(len(texts) / columns))
+    figure.subplots_adjust(bottom=margins.bottom * before / after, top=margins.top * before / after)
+    figure.legend(handles, texts, loc="upper center", ncols=columns)
 
 
 def as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:

@@ -2,37 +2,57 @@
 
 import numpy as np
 
-from genopred.arrays import Floats, Ints
+from genopred.arrays import Floats, Ints, Labels
+from genopred.genotypes.gram import dense_g
 from genopred.genotypes.packed import Genotypes
 from genopred.genotypes.vanraden import code_genotypes
-from genopred.linalg.dense import symmetric_product
+from genopred.matching import positions
+from genopred.pedigree.pedigree import Pedigree
+from genopred.pedigree.relationship import dense_a
+from genopred.report.inputs import Relationships
 
 MOST_ANIMALS = 2000  # a figure shows no more than this
-_MOST_SNPS = 10_000
+MOST_SNPS = 10_000
 
 
 def sample(count: int, seed: int) -> Ints:
     return np.sort(np.random.default_rng(seed).permutation(count)[:MOST_ANIMALS])
 
 
-def sampled_g(genotypes: Genotypes, animals: Ints) -> Floats:
-    """G among `animals`, from evenly spaced SNPs and the frequencies of all animals."""
-    snps = np.flatnonzero(genotypes.frequencies % 1 > 0)
-    snps = snps[:: 1 + len(snps) // _MOST_SNPS]
-    fewer = Genotypes(genotypes.packed[snps], genotypes.ids, genotypes.snps.take(snps))
-    coding = code_genotypes(fewer.take_animals(animals), frequencies=genotypes.frequencies[snps])
-    return symmetric_product(np.ascontiguousarray(coding.z.decode()))
+def sampled_g(genotypes: Genotypes) -> Floats:
+    """From evenly spaced SNPs. Takes over the memory of `genotypes`."""
+    spaced = np.arange(genotypes.n_snps) % -(-genotypes.n_snps // MOST_SNPS) == 0
+    return dense_g(code_genotypes(genotypes.keep_snps(spaced & (genotypes.frequencies % 1 > 0))).z)
+
+
+def sampled_a(pedigree: Pedigree, ids: Labels, seed: int) -> Relationships:
+    animals = np.flatnonzero(positions(pedigree.ids, ids) >= 0)
+    chosen = animals[sample(len(animals), seed)]
+    return Relationships(pedigree.ids[chosen], dense_a(pedigree, chosen), len(animals), "A")
 
 
 def principal_components(relationships: Floats) -> tuple[Floats, Floats]:
     """The animals' first two scores, and the share of variance of each."""
-    from scipy.linalg import eigh
+    from scipy.sparse.linalg import eigsh
 
     centred = relationships - relationships.mean(axis=0)
     centred -= centred.mean(axis=1, keepdims=True)
-    values, vectors = eigh(centred, subset_by_index=[len(centred) - 2, len(centred) - 1])
+    start = np.random.default_rng(0).standard_normal(len(centred))
+    values, vectors = eigsh(centred, 2, which="LA", v0=start, tol=1e-9)
     vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])
     return vectors[:, ::-1], values[::-1] / centred.trace()
+
+
+def pair_counts(x: Floats, y: Floats, bins: int) -> tuple[Ints, tuple]:
+    """How many pairs of animals fall in each cell of a grid (y by x), and the grid's edges."""
+    pairs, cells = np.tri(len(x), k=-1, dtype=bool), np.zeros(1, np.int32)
+    edges: list[float] = []
+    for values in (y[pairs], x[pairs]):
+        low, span = values.min(), max(np.ptp(values), 0.1) * (1 + 1e-9)
+        values -= low
+        values *= bins / span
+        cells, edges = cells * bins + values.astype(np.int32), [low, low + span, *edges]
+    return np.bincount(cells, minlength=bins**2).reshape(bins, bins), tuple(edges)
 
 
 def yearly_means(years: Floats, values: Floats) -> tuple[Floats, Floats]:

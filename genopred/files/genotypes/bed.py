@@ -17,7 +17,7 @@ from genopred.files.writer import write_table
 from genopred.genotypes.packed import Genotypes, allocate, mark_padding
 from genopred.matching import positions
 
-_MAGIC = b"\x6c\x1b\x01"
+MAGIC = b"\x6c\x1b\x01"
 
 
 def _read_columns(path: Path, count: int) -> Table:
@@ -37,9 +37,9 @@ def read_bed(path: Path) -> Panel:
     snps = plink_snps(_read_columns(path.with_suffix(".bim"), 6))
     width = -(-len(ids) // 4)
     with open_input(path) as file:
-        if (magic := file.read(3)) != _MAGIC:
+        if (magic := file.read(3)) != MAGIC:
             kind = (
-                "the old animal-major layout" if magic == _MAGIC[:2] + b"\0" else "not a .bed file"
+                "the old animal-major layout" if magic == MAGIC[:2] + b"\0" else "not a .bed file"
             )
             raise InputError(f"{path}: this is {kind}; write it again with plink --make-bed")
         if (size := path.stat().st_size) != (expected := 3 + width * len(snps)):
@@ -52,7 +52,7 @@ def read_bed(path: Path) -> Panel:
 
     def fill(rows: slice) -> None:
         block = genotypes.packed[rows]
-        start = len(_MAGIC) + rows.start * width
+        start = len(MAGIC) + rows.start * width
         data = np.fromfile(path, np.uint8, len(block) * width, offset=start)
         block[:, :width] = data.reshape(-1, width)
         mark_padding(block, len(ids))
@@ -97,5 +97,5 @@ def write_bed(path_for: PathFor, genotypes: Genotypes, fams: Sequence[Labels] = 
         return block.data
 
     with path_for("bed").open("wb") as file:
-        file.write(_MAGIC)
+        file.write(MAGIC)
         file.writelines(parallel.in_turn(narrowed, genotypes.snp_blocks()))
