@@ -44,3 +44,11 @@ def test_snps_that_share_a_name_are_matched_by_position():
     assert list(match_snps(wanted, panel, "fit", "new")) == [2, 0, 1]
     with pytest.raises(InputError, match="occurs twice"):
         match_snps(wanted, replace(panel, pos=np.array([9, 7, 7])), "fit", "new")
+
+
+def test_snps_numbered_before_a_filter_do_not_match_those_numbered_after_it():
+    before = Snps.unmapped(labels([1, 3, 4]))
+    assert list(match_snps(before, Snps.numbered(4), "fit", "new")) == [0, 2, 3]
+    for pair in ((before, Snps.numbered(3)), (Snps.numbered(3), before)):
+        with pytest.raises(InputError, match="not the same SNP"):
+            match_snps(*pair, "fit", "new")

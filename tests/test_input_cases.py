@@ -271,7 +271,7 @@ def test_unnamed_snps_of_another_panel_are_not_scored(herd, inline):
         write(f"{name}.snp", " / ".join(map(" ".join, zip(herd.ids, calls, strict=True))))
     genopred(f"gblup --genotypes old.snp {MODEL} --out fit")
     assert_same(inline("predict --effects fit --genotypes old.snp"), Tsv("fit.ebv.tsv"), herd.ids)
-    with pytest.raises(InputError, match="has 150 SNPs and the genotypes of the fit had 149"):
+    with pytest.raises(InputError, match="up to 150 and those of the fit up to 149"):
         inline("predict --effects fit --genotypes new.snp")
 
 

@@ -16,6 +16,7 @@ from genopred.files.join import join
 from genopred.files.pedigree import pedigree_rows, read_pedigree_table
 from genopred.files.tables import Column, Table
 from genopred.files.times import read_years
+from genopred.matching import distinct
 from genopred.pedigree.faults import Audit, Fault
 from genopred.pedigree.pedigree import Pedigree
 
@@ -96,14 +97,14 @@ class PedigreeOptions(TableOptions):
         Those that it lacks are added as founders, and `--depth` counts from all of them.
         """
         animals = join(ids, file.pedigree.ids, source, file.table.path)
-        if len(absent := labels(dict.fromkeys(ids[animals < 0]))):
+        new, absent = distinct(ids[animals < 0])
+        if len(absent):
             log.warning(
                 f"{len(absent):,} animals of {source} are not in {file.table.path}, and count as "
                 f"unrelated founders: {some(absent)}"
             )
             run.summary["animals_not_in_pedigree"] = len(absent)
-            new = {animal: len(file.pedigree) + i for i, animal in enumerate(absent)}
-            animals[animals < 0] = [new[animal] for animal in ids[animals < 0]]
+            animals[animals < 0] = len(file.pedigree) + new
             rows = np.append(file.rows, np.full(len(absent), -1))
             file = replace(file, pedigree=file.pedigree.with_founders(absent), rows=rows)
         return self.within_depth(file, animals, run)

@@ -24,13 +24,20 @@ class SnpEffects:
     observed: Floats | None = None  # the training frequencies, where they are not the centring
 
 
+def _highest_number(snps: Snps) -> int:
+    numbers = (int(name) for name in snps.name if name.isdecimal() and len(name) < 10)
+    return snps.unnamed_count or max(numbers, default=0)
+
+
 def _refuse_other_numbering(wanted: Snps, panel: Snps, panel_source: object) -> None:
-    ours, theirs = wanted.unnamed_count, panel.unnamed_count
-    if ours and theirs and ours != theirs:
-        raise InputError(
-            f"{panel_source} has {theirs:,} SNPs and the genotypes of the fit had {ours:,}. "
-            "Neither file names its SNPs, so they cannot be matched: give both runs a --map"
-        )
+    """SNPs that go by their place in a file are the same only in files of one panel."""
+    for one, other in ((wanted, panel), (panel, wanted)):
+        if one.unnamed_count and _highest_number(other) > one.unnamed_count:
+            raise InputError(
+                f"the SNPs of {panel_source} are numbered up to {_highest_number(panel):,} and "
+                f"those of the fit up to {_highest_number(wanted):,}, so the same number is not "
+                "the same SNP; name them with --map in both runs"
+            )
 
 
 def match_snps(wanted: Snps, panel: Snps, source: object, panel_source: object) -> Ints:

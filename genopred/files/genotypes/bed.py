@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from genopred import parallel
 from genopred.arrays import Labels
@@ -48,6 +49,7 @@ def read_bed(path: Path) -> Panel:
                 f"{len(snps):,} SNPs of the .bim need {expected:,}; the file is cut short, "
                 "or the three do not belong together"
             )
+    pa.default_memory_pool().release_unused()  # or what the tables took stays beside the calls
     genotypes = Genotypes(allocate(len(snps), len(ids)), ids, snps)
 
     def fill(rows: slice) -> None:
