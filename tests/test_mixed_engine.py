@@ -249,6 +249,15 @@ def test_the_spectral_start_of_several_traits_is_close(rng, monkeypatch):
     assert fit(solver).log_likelihood - fit(solver, start).log_likelihood < 0.5
 
 
+@pytest.mark.filterwarnings("error")
+def test_opposite_traits_in_extreme_units_start_without_warnings(rng, monkeypatch):
+    monkeypatch.setattr(exact, "COSTLY_SIZE", 1)
+    records, *rest = traits_with_one_model(rng, "G")
+    records = replace(records, values=records.values[:, [0, 0, 1]] * [1, -1, 1e20])
+    result = fit(Canonical(build_model(records, *rest), RecordSpace))
+    assert result.convergence.boundary == ["genetic", "residual"]
+
+
 def half_sibs(values, random=()):
     """Ten families of four."""
     pedigree = Pedigree.from_parents([-1] * 10 + [*np.repeat(range(10), 4)], [-1] * 50)

@@ -34,7 +34,10 @@ class ExactSolver(Solver):
         return [self]
 
     def improve_start(self, variances: Variances) -> Variances:
-        if self.is_costly and self.floor == Solver.floor:  # else the matrix is nearly singular
+        sizes = np.concatenate([matrix.diagonal() for matrix in variances])
+        is_in_range = sizes.min() > 1e-15 and sizes.max() < 1e15
+        is_regular = self.floor == Solver.floor  # it is raised for a singular G
+        if self.is_costly and is_in_range and is_regular:
             return approach(_SinglePrecision(self), variances)
         return variances
 

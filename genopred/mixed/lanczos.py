@@ -18,13 +18,14 @@ from genopred.mixed.variances import with_links
 _PROBES = 15
 _STEPS = (16, 22, 30, 40, 54, 72, 96, 128)
 _SETTLED = 1e-4
+_NOTHING = 1e-200  # stands in for the zero sum of two opposite traits
 _RATIOS = (1e-7, 1e4)  # genetic over residual, where the mean eigenvalue is 1
 
 
 def _quadratures(model: Model, matrix: Floats, vectors: Floats) -> Iterator[tuple[Floats, Floats]]:
     """For each vector v, nodes x and weights w with v′f(K)v ≈ Σ w·f(x): ever more of them."""
     squares = (vectors**2).sum(axis=0)
-    current, before = vectors / np.sqrt(squares + 1e-300), np.zeros(vectors.shape)
+    current, before = vectors / np.sqrt(squares + _NOTHING), np.zeros(vectors.shape)
     tridiagonal = np.zeros((vectors.shape[1], _STEPS[-1] + 1, _STEPS[-1] + 1))
     length = np.zeros(vectors.shape[1])
     for step in range(_STEPS[-1]):
@@ -48,7 +49,7 @@ class Likelihood:
 
     def residual_variances(self, ratios: Floats) -> Floats:
         nodes, weights = self._of_values
-        return (weights / (1 + np.outer(ratios, nodes))).sum(axis=1) / self.freedom
+        return (weights / (1 + np.outer(ratios, nodes))).sum(axis=1) / self.freedom + _NOTHING
 
     def estimates(self) -> Floats:
         """The genetic and the residual variance."""
