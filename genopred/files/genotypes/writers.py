@@ -5,7 +5,6 @@ import struct
 import zlib
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -30,11 +29,11 @@ _CODES_OF_BYTE = np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
 _BGZF_HEADER = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"
 _BGZF_BYTES = 0xFF00
 _CALLS_AT_ONCE = 1 << 21
-_CALLS_OF_ANIMALS_AT_ONCE = 1 << 23  # each such block is a pass over all the rows
+_TEXT_AT_ONCE = 1 << 23  # bytes; each such block is a pass over all the rows
 
 
-def _animal_blocks(genotypes: Genotypes) -> list[slice]:
-    quads = np.clip(_CALLS_OF_ANIMALS_AT_ONCE // (4 * genotypes.n_snps), 4, CACHE_LINE)
+def _animal_blocks(genotypes: Genotypes, line_bytes: int) -> list[slice]:
+    quads = np.clip(_TEXT_AT_ONCE // (4 * line_bytes), 4, CACHE_LINE)
     return parallel.blocks(genotypes.n_animals, 4 * int(quads))
 
 
@@ -53,7 +52,8 @@ def _write_by_animal(path: Path, genotypes: Genotypes, header: str, words: NDArr
 
     with path.open("wb") as file:
         file.write(f"{header}\n".encode())
-        file.writelines(chain.from_iterable(parallel.in_turn(lines, _animal_blocks(genotypes))))
+        for parts in parallel.in_turn(lines, _animal_blocks(genotypes, longest)):
+            file.writelines(parts)
 
 
 def write_blupf90(path_for: PathFor, genotypes: Genotypes) -> None:
@@ -69,7 +69,7 @@ def write_blupf90(path_for: PathFor, genotypes: Genotypes) -> None:
         return text
 
     with path_for("snp").open("wb") as file:
-        for text in parallel.in_turn(lines, _animal_blocks(genotypes)):
+        for text in parallel.in_turn(lines, _animal_blocks(genotypes, genotypes.n_snps)):
             file.write(text.data)
     write_map(path_for("map"), genotypes.snps, ("SNP_ID", "CHR", "POS"))
 
