@@ -11,7 +11,7 @@ import numpy as np
 
 from genopred.errors import InputError
 from genopred.iterative.covariance import columns_at_once
-from genopred.iterative.genomic import MAX_RANK
+from genopred.iterative.factor import MAX_RANK
 from genopred.iterative.kinship import is_matrix_free, kinship_of
 from genopred.iterative.reliability import SAMPLE_SIZE
 from genopred.iterative.solver import Approximating, Iterations, IterativeSolver

@@ -14,6 +14,7 @@ from scipy import sparse
 from genopred import parallel
 from genopred.arrays import Floats
 from genopred.errors import ConvergenceError, InputError
+from genopred.linalg import dense
 
 Preconditioner = Callable[[Floats, Floats | None], tuple[Floats, Floats]]
 
@@ -33,9 +34,12 @@ def _column_products(left: Floats, right: Floats) -> Floats:
     return np.einsum("ij,ij->j", left, right)
 
 
-def _combined(columns: Floats, coefficients: Floats) -> Floats:
-    """columns · coefficients; BLAS is slow to scale a single column."""
-    return columns * coefficients if coefficients.size == 1 else columns @ coefficients
+def _add_combined(out: Floats, columns: Floats, coefficients: Floats) -> None:
+    """out += columns · coefficients; BLAS is slow to scale a single column."""
+    if coefficients.size == 1:
+        out += columns * coefficients
+    else:
+        dense.add_product(out, columns, coefficients)
 
 
 def _independent(directions: Floats) -> Floats:
@@ -103,7 +107,7 @@ class _Search:
         """Improve `projected` and its `residual` in place."""
         if self._last is not None:
             directions, products, curvature = self._last
-            smoothed -= _combined(directions, np.linalg.solve(curvature, products.T @ smoothed))
+            _add_combined(smoothed, directions, -np.linalg.solve(curvature, products.T @ smoothed))
             self._last = None
             del directions, products
         directions = _independent(smoothed)
@@ -116,6 +120,6 @@ class _Search:
                 "make G again from the genotypes, or blend it with --g-weight"
             )
         lengths = np.linalg.solve(curvature, directions.T @ residual)
-        projected += _combined(directions, lengths)
-        residual -= _combined(products, lengths)
+        _add_combined(projected, directions, lengths)
+        _add_combined(residual, products, -lengths)
         self._last = directions, products, curvature

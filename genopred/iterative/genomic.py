@@ -7,20 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from genopred import parallel
-from genopred.arrays import CACHE_LINE, Floats, Ints
+from genopred.arrays import Floats
 from genopred.genotypes.coded import CodedGenotypes
 from genopred.genotypes.fixed_point import PRECISE, ROUGH, FixedPointGenotypes
-from genopred.genotypes.packed import MISSING_CODE
 from genopred.genotypes.vanraden import g_diagonal
+from genopred.iterative.factor import ANIMALS_AT_ONCE, SegmentFactor
 from genopred.linalg import dense
 from genopred.mixed.relationship import not_a_covariance
-
-MAX_RANK = 6144
-
-_EXPLAINED = 0.99
-_SNPS_IN_A_SEGMENT = 512
-_LINES_AT_ONCE = 8  # of 256 animals each
-_LINES_FOR_COMPONENTS = 16
 
 
 def random_signs(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
@@ -45,7 +38,9 @@ class Genomic(ABC):
 
     @abstractmethod
     def factor(self) -> Iterator[tuple[slice, Floats]]:
-        """Blocks of rows of an F for which FF′ is nearly G, once G is centred on its animals."""
+        """Some animals at a time, with their columns of F′ in single precision. FF′ is nearly G,
+        once G is centred on its animals.
+        """
 
     def centred_diagonal(self) -> Floats:
         means = self.times(np.full((self.size, 1), 1 / self.size))[:, 0]
@@ -75,44 +70,11 @@ class PackedGenomic(Genomic):
         return self._diagonal
 
     @cached_property
-    def _centred(self) -> CodedGenotypes:
-        return CodedGenotypes(self._z.genotypes, self._z.values - self._z.values[:, [MISSING_CODE]])
-
-    @cached_property
-    def _components(self) -> list[tuple[Ints, Floats]]:
-        """Neighbouring SNPs say much the same: the leading principal components of each segment."""
-        snps = self._z.genotypes.snps
-        _, chromosome = np.unique(snps.chrom.astype(str), return_inverse=True)
-        along_genome = np.lexsort((snps.pos, chromosome))
-        segments = [along_genome[part] for part in parallel.blocks(len(snps), _SNPS_IN_A_SEGMENT)]
-        lines = parallel.blocks(self._z.genotypes.packed.shape[1], CACHE_LINE)
-        sample = lines[:: -(-len(lines) // _LINES_FOR_COMPONENTS)]
-
-        def decompose(segment: Ints) -> tuple[Floats, Floats]:
-            tile = np.hstack([self._centred.tile(segment, line) for line in sample])
-            values, vectors = np.linalg.eigh(tile @ tile.T)
-            return values, vectors.astype(np.float32)
-
-        spectra = parallel.side_by_side(decompose, segments, uses_blas=True)
-        ordered = np.sort(np.concatenate([values for values, _ in spectra]))[::-1]
-        enough = int(np.searchsorted(np.cumsum(ordered.clip(0)), _EXPLAINED * ordered.sum()))
-        smallest = ordered[min(enough, MAX_RANK - 1, len(ordered) - 1)]
-        return [
-            (segment, vectors[:, values >= smallest].astype(float))
-            for segment, (values, vectors) in zip(segments, spectra, strict=True)
-        ]
-
-    def _scores(self, columns: slice) -> Floats:
-        def project(component: tuple[Ints, Floats]) -> Floats:
-            return np.dot(component[1].T, self._centred.tile(component[0], columns))
-
-        return np.vstack(parallel.side_by_side(project, self._components, uses_blas=True)).T
+    def _factor(self) -> SegmentFactor:
+        return SegmentFactor(self._z)
 
     def factor(self) -> Iterator[tuple[slice, Floats]]:
-        width = self._z.genotypes.packed.shape[1]
-        for columns in parallel.blocks(width, _LINES_AT_ONCE * CACHE_LINE):
-            rows = slice(4 * columns.start, min(4 * columns.stop, self.size))
-            yield rows, self._scores(columns)[: rows.stop - rows.start]
+        return self._factor.blocks()
 
 
 class DenseGenomic(Genomic):
@@ -144,5 +106,5 @@ class DenseGenomic(Genomic):
 
     def factor(self) -> Iterator[tuple[slice, Floats]]:
         mean = self._root.mean(axis=0)
-        for rows in parallel.blocks(self.size, 2048):
-            yield rows, self._root[rows] - mean
+        for animals in parallel.blocks(self.size, ANIMALS_AT_ONCE):
+            yield animals, (self._root[animals] - mean).T.astype(np.float32, order="C")

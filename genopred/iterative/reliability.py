@@ -8,18 +8,13 @@
 """
 
 import logging
-from dataclasses import dataclass
 
 import numpy as np
 
 from genopred import parallel
 from genopred.arrays import Floats, Ints
-from genopred.iterative import stacks
+from genopred.iterative.approximation import approximate
 from genopred.iterative.covariance import Covariance, columns_at_once
-from genopred.iterative.genomic import Genomic
-from genopred.iterative.information import OwnRecords
-from genopred.iterative.relatives import Families, Inheritance
-from genopred.linalg import dense
 
 log = logging.getLogger(__name__)
 
@@ -60,105 +55,6 @@ def exact_error_variances(covariance: Covariance, animals: Ints) -> tuple[Floats
     genetic = covariance.variances[0]
     solved = [_solved(covariance, animals, row, None, _EXACT) for row in range(len(genetic))]
     return np.column_stack([errors for _, errors in solved]), solved[0][0] / genetic[0, 0]
-
-
-def _regression_errors(genomic: Genomic, share: float, rest: Floats, weights: Floats) -> Floats:
-    """The error variances of u = √share·F·a + ε, for each row of `weights` on records of u + mean.
-
-    `rest` is the variance of u that G does not give; ε also takes what the factor F leaves out.
-    """
-    independent = rest + share * genomic.centred_diagonal()
-    normal: list[Floats] = []
-    sums: list[Floats] = []
-    for rows, factor in genomic.factor():
-        left = independent[rows] - share * np.einsum("ij,ij->i", factor, factor)
-        independent[rows] = np.maximum(left, 1e-3)
-        for trait, weight in enumerate(
-            weights[:, rows] / (1 + weights[:, rows] * independent[rows])
-        ):
-            if trait == len(normal):
-                normal.append(np.eye(factor.shape[1]))
-                sums.append(np.zeros(factor.shape[1]))
-            used = weight > 1e-6
-            weighted = factor.T.compress(used, axis=1)
-            weighted *= np.sqrt(weight[used])
-            dense.add_square(normal[trait], weighted, share)
-            sums[trait] += factor.T @ weight
-    kept = 1 / (1 + weights * independent)  # the share of ε's variance that a record leaves
-    totals = np.maximum((weights * kept).sum(axis=1), 1e-6)
-    means = [total / weight for total, weight in zip(sums, totals, strict=True)]
-    for matrix, mean, total in zip(normal, means, totals, strict=True):
-        dense.add_square(matrix, mean[:, None], -share * total)
-        dense.cholesky(matrix)
-    errors = independent * kept
-    for rows, factor in genomic.factor():
-        for trait, (lower, mean) in enumerate(zip(normal, means, strict=True)):
-            whitened = factor.T - mean[:, None]
-            whitened *= kept[trait, rows]
-            whitened += mean[:, None]
-            dense.solve_triangle(lower, whitened)
-            errors[trait, rows] += share * np.einsum("ij,ij->j", whitened, whitened)
-    return errors
-
-
-def _genomic_errors(genomic: Genomic, share: float, rest: Floats, information: Floats) -> Floats:
-    """Several traits are taken apart along the axes of their total information."""
-    _, axes = np.linalg.eigh(
-        stacks.attenuate(information, stacks.identity(len(information))).sum(2)
-    )
-    turned = stacks.transform(information, axes.T)
-    weights = stacks.diagonals(turned).clip(0)
-    errors = _regression_errors(genomic, share, rest, weights)
-    turned += stacks.identity(len(axes)) * np.maximum(1 / errors - weights, 1e-3)
-    return stacks.transform(stacks.invert(turned), axes)
-
-
-@dataclass(frozen=True)
-class _Approximation:
-    """Error variances as shares of the genetic variances: dimensions by levels."""
-
-    errors: Floats
-    by_pedigree: Floats
-
-
-def _approximate(covariance: Covariance) -> _Approximation:
-    kinship, genotyped, blend = (
-        covariance.kinship,
-        covariance.kinship.genotyped,
-        covariance.kinship.blend,
-    )
-    root = np.linalg.cholesky(covariance.variances[0])
-    records = OwnRecords(covariance.model, covariance.variances, root)
-    root = root / np.linalg.norm(root, axis=1, keepdims=True)
-
-    rest = np.full(len(genotyped), blend.on_a22)
-
-    def shares(errors: Floats) -> Floats:
-        return np.einsum("ab,bcn,ac->an", root, errors, root, optimize=True)
-
-    if kinship.pedigree is None:
-        assert kinship.genomic is not None
-        own = records.separately()
-        errors = shares(_genomic_errors(kinship.genomic, blend.on_g, rest, own))
-        return _Approximation(errors, shares(stacks.invert(own + stacks.identity(len(own)))))
-    pedigree = kinship.pedigree.pedigree
-    families, (own, inheritance) = Families(pedigree), records.along(pedigree)
-    by_pedigree = shares(families.errors(own, inheritance))
-    if kinship.genomic is None:
-        return _Approximation(by_pedigree, by_pedigree)
-
-    known = np.zeros(len(pedigree), bool)
-    known[genotyped] = True
-    given_known = families.errors(own, inheritance, known)
-    unrecorded = families.errors(np.zeros((1, 1, len(pedigree))), Inheritance.additive(1), known)
-    outside = stacks.invert(given_known[..., genotyped])
-    outside -= stacks.identity(len(root)) / unrecorded[..., genotyped]
-    genomic = shares(_genomic_errors(kinship.genomic, blend.on_g, rest, outside))
-    floor = shares(given_known)
-    remaining = genomic.sum(axis=1) / by_pedigree[:, genotyped].sum(axis=1)
-    errors = floor + (by_pedigree - floor) * remaining[:, None]
-    errors[:, genotyped] = genomic
-    return _Approximation(errors, by_pedigree)
 
 
 def _spread_sample(features: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
@@ -214,7 +110,7 @@ def approximate_error_variances(
     on_base = towards[:, 1] @ shared
     own = (kinship.diagonal() - 2 * shared[:, 1] + on_base[1]).clip(1e-6)
     kinship_with_records = shared[:, 0] - on_base[0]
-    approximation = _approximate(covariance)
+    approximation = approximate(model, kinship, covariance.variances)
 
     rng = np.random.default_rng([seed, 1 << 20])
     out = np.full((model.genetic.size, len(covariance.variances[0])), np.nan)

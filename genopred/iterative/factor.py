@@ -1,0 +1,63 @@
+"""A factor of G of modest rank. Neighbouring SNPs say much the same, so the leading principal
+components of each segment of the genome stand in for its SNPs.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from genopred import parallel
+from genopred.arrays import CACHE_LINE, Floats, Ints
+from genopred.genotypes.coded import CodedGenotypes
+from genopred.genotypes.packed import MISSING_CODE
+
+MAX_RANK = 6144
+ANIMALS_AT_ONCE = 4096
+
+_EXPLAINED = 0.99
+_SNPS_IN_A_SEGMENT = 512
+_LINES_FOR_COMPONENTS = 16  # of 256 animals each
+
+
+class SegmentFactor:
+    """F, in single precision, for which FF′ is nearly ZZ′ once Z is centred on its animals."""
+
+    def __init__(self, z: CodedGenotypes) -> None:
+        self._centred = CodedGenotypes(z.genotypes, z.values - z.values[:, [MISSING_CODE]])
+        order = z.genotypes.snps.along_genome()
+        self._segments = [order[part] for part in parallel.blocks(len(order), _SNPS_IN_A_SEGMENT)]
+        spectra = parallel.side_by_side(self._decompose, self._segments, uses_blas=True)
+        ordered = np.sort(np.concatenate([values for values, _ in spectra]))[::-1]
+        enough = int(np.searchsorted(np.cumsum(ordered.clip(0)), _EXPLAINED * ordered.sum()))
+        smallest = ordered[min(enough, MAX_RANK - 1, len(ordered) - 1)]
+        self._components = [rows[values >= smallest] for values, rows in spectra]
+        self._starts = np.cumsum([0, *map(len, self._components)])
+
+    def _tile(self, segment: Ints, line: slice) -> Floats:
+        return self._centred.tile(segment, line).astype(np.float32)
+
+    def _decompose(self, segment: Ints) -> tuple[Floats, Floats]:
+        """Eigenvalues, and eigenvectors as rows, from animals all over the file."""
+        lines = parallel.blocks(self._centred.genotypes.packed.shape[1], CACHE_LINE)
+        sample = lines[:: -(-len(lines) // _LINES_FOR_COMPONENTS)]
+        tile = np.hstack([self._tile(segment, line) for line in sample])
+        values, vectors = np.linalg.eigh(tile @ tile.T)
+        return values.astype(float), vectors.T
+
+    def _scores(self, animals: slice) -> Floats:
+        lines = parallel.blocks(-(-(animals.stop - animals.start) // 256) * CACHE_LINE, CACHE_LINE)
+        out = np.empty((self._starts[-1], 4 * lines[-1].stop), np.float32)
+
+        def project(k: int) -> None:
+            for line in lines:
+                in_file = slice(animals.start // 4 + line.start, animals.start // 4 + line.stop)
+                target = out[self._starts[k] : self._starts[k + 1], 4 * line.start : 4 * line.stop]
+                np.matmul(self._components[k], self._tile(self._segments[k], in_file), out=target)
+
+        parallel.side_by_side(project, range(len(self._segments)), uses_blas=True)
+        return out[:, : animals.stop - animals.start]
+
+    def blocks(self) -> Iterator[tuple[slice, Floats]]:
+        """Some animals at a time, with their columns of F′."""
+        for animals in parallel.blocks(self._centred.genotypes.n_animals, ANIMALS_AT_ONCE):
+            yield animals, self._scores(animals)
