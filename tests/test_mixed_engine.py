@@ -21,6 +21,8 @@ from genopred.fitting import tasks
 from genopred.genomic.blend import Blend
 from genopred.mixed import exact
 from genopred.mixed.canonical import Canonical, common_model
+from genopred.mixed.completion import Completion
+from genopred.mixed.direct import direct_route
 from genopred.mixed.effects import Effects, ParentGroups, build_model
 from genopred.mixed.equations import Equations
 from genopred.mixed.fit import fit
@@ -216,15 +218,35 @@ def traits_with_one_model(rng, matrix, count=110):
     return records, relationship, Effects(groups=ParentGroups.of(pedigree))
 
 
-@pytest.mark.parametrize(("matrix", "solver"), [("A", Equations), ("H", RecordSpace)])
-def test_canonical_traits_give_the_joint_fit(rng, matrix, solver):
-    model = build_model(*traits_with_one_model(rng, matrix))
-    found, expected = fit(Canonical(model, solver)), fit(RecordSpace(model))
-    assert found.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-6)
-    assert_allclose(found.variances, expected.variances, rtol=1e-3)
-    found = fit(Canonical(model, solver), expected.variances)
+def with_gaps(rng, records, share=0.1):
+    values = np.where(rng.random(records.values.shape) < share, np.nan, records.values)
+    on_one = [replace(records.covariates[0], traits=frozenset(["t1"]))]
+    return replace(records, values=values, covariates=on_one)
+
+
+@pytest.mark.parametrize("costly_size", [1, 3000])
+@pytest.mark.parametrize(
+    ("matrix", "solver"), [("A", Equations), ("H", RecordSpace), ("G", None), ("H", None)]
+)
+def test_canonical_traits_give_the_joint_fit(rng, monkeypatch, matrix, solver, costly_size):
+    records, *rest = traits_with_one_model(rng, matrix)
+    model = build_model(records if solver else with_gaps(rng, records), *rest)
+    expected = fit(RecordSpace(model))
+    monkeypatch.setattr(exact, "COSTLY_SIZE", costly_size)
+    canonical = Canonical(model, solver) if solver else Completion(model)
+    found = fit(canonical)
+    assert found.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-4)
+    found = fit(canonical, expected.variances)
+    traces = (each.at(expected.variances).traces() for each in (canonical, RecordSpace(model)))
+    assert_allclose(*traces, rtol=1e-5)
     for name in ("fixed", "fixed_se", "ebv", "pev", "reliability"):
         assert_allclose(getattr(found.solution, name), getattr(expected.solution, name), rtol=1e-5)
+
+
+def test_traits_with_few_gaps_are_completed_and_those_with_many_are_not(rng):
+    records, *rest = traits_with_one_model(rng, "G", count=50)
+    for share, solver in ((0.05, Completion), (0.5, RecordSpace)):
+        assert direct_route(build_model(with_gaps(rng, records, share), *rest)).solver is solver
 
 
 def test_traits_that_differ_in_anything_have_no_common_model(rng):

@@ -6,6 +6,8 @@ animal's, one T gives T′·Σe·T = I and a diagonal T′·Σa·T. So t traits 
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy import sparse
@@ -17,37 +19,43 @@ from genopred.mixed.record_space import RecordSpace
 from genopred.mixed.solver import System
 
 
-def common_model(model: Model) -> Model | None:
-    """The model of the first trait, if there are several and all have it."""
+def model_of_records(model: Model) -> Model | None:
+    """One trait on every record, without fixed effects; None unless that suits several traits."""
     traits = len(model.traits)
     if traits == 1 or len(model.terms) > 2 or len(model.genetic.dimensions) > traits:
         return None
-    rows, columns = slice(len(model) // traits), next(model.fixed_columns())
-    fixed = model.fixed[rows, columns]
-    repeated = sparse.block_diag([fixed] * traits, format="csr")
-    by_observation = model.record, model.weights
-    if (
-        not all(np.array_equal(x, np.tile(x[rows], traits)) for x in by_observation)
-        or model.trait[rows].any()
-        or repeated.shape != model.fixed.shape
-        or (repeated != model.fixed).nnz
-    ):
+    records, first, place = np.unique(model.record, return_index=True, return_inverse=True)
+    if (model.weights[first][place] != model.weights).any():
         return None
+    terms = [
+        replace(
+            term, dimensions=term.dimensions[:1], incidence=[reduce(add, term.incidence)[first]]
+        )
+        for term in model.terms
+    ]
     return Model(
         traits=model.traits[:1],
-        values=model.values[rows],
-        weights=model.weights[rows],
-        trait=model.trait[rows],
-        record=model.record[rows],
-        fixed=fixed,
-        designs=model.designs[:1],
-        terms=[
-            replace(term, dimensions=term.dimensions[:1], incidence=[term.incidence[0][rows]])
-            for term in model.terms
-        ],
-        trait_means=model.trait_means[:1],
-        column_means=model.column_means[columns],
+        values=np.zeros(len(records)),
+        weights=model.weights[first],
+        trait=np.zeros_like(records),
+        record=records,
+        fixed=sparse.csr_array((len(records), 0)),
+        designs=[],
+        terms=terms,
+        trait_means=np.zeros(1),
+        column_means=np.zeros(0),
     )
+
+
+def common_model(model: Model) -> Model | None:
+    """The same with fixed effects, if no trait is missing and all have the same."""
+    if (bare := model_of_records(model)) is None or len(model) < len(bare) * len(model.traits):
+        return None
+    fixed = model.fixed[: len(bare), next(model.fixed_columns())]
+    repeated = sparse.block_diag([fixed] * len(model.traits), format="csr")
+    if repeated.shape != model.fixed.shape or (repeated != model.fixed).nnz:
+        return None
+    return replace(bare, fixed=fixed)
 
 
 class Canonical(ExactSolver):
@@ -65,7 +73,7 @@ class Canonical(ExactSolver):
         return [self.single] * len(self.model.traits)
 
     def at(self, variances: Variances, dtype: type = np.float64) -> System:
-        return _Transformed(self.single, variances, dtype)
+        return Transformed(self.single, variances, dtype)
 
     def improve_start(self, variances: Variances) -> Variances:
         if isinstance(self.single, RecordSpace):
@@ -74,12 +82,13 @@ class Canonical(ExactSolver):
         return super().improve_start(variances)
 
 
-def _mixed(weights: Floats, by_trait: Floats) -> Floats:
+def mixed(weights: Floats, by_trait: Floats) -> Floats:
     """(weights ⊗ I) · by_trait"""
-    return (weights @ by_trait.reshape(len(weights), -1)).reshape(by_trait.shape)
+    flat = by_trait.reshape(len(weights), by_trait.size // len(weights))
+    return (weights @ flat).reshape(by_trait.shape)
 
 
-class _Transformed(System):
+class Transformed(System):
     def __init__(self, single: ExactSolver, variances: Variances, dtype: type) -> None:
         genetic, residual = map(np.linalg.cholesky, variances)
         axes, deviations, _ = np.linalg.svd(np.linalg.solve(residual, genetic))
@@ -91,12 +100,12 @@ class _Transformed(System):
 
     def solve(self, right: Floats, fixed_right: Floats | None = None) -> tuple[Floats, Floats]:
         count = len(self._systems)
-        sides = [np.split(_mixed(self._forth.T, right), count)]
+        sides = [np.split(mixed(self._forth.T, right), count)]
         if fixed_right is not None:
-            sides.append(np.split(_mixed(self._back.T, fixed_right), count))
+            sides.append(np.split(mixed(self._back.T, fixed_right), count))
         solved = [system.solve(*own) for system, *own in zip(self._systems, *sides, strict=True)]
         projected, fixed = map(np.vstack, zip(*solved, strict=True))
-        return _mixed(self._forth, projected), _mixed(self._back, fixed)
+        return mixed(self._forth, projected), mixed(self._back, fixed)
 
     def traces(self) -> list[Floats]:
         by_term = np.array([np.ravel(system.traces()) for system in self._systems]).T
@@ -108,4 +117,4 @@ class _Transformed(System):
 
     def fixed_error_variances(self) -> Floats:
         own = np.concatenate([system.fixed_error_variances() for system in self._systems])
-        return _mixed(self._back**2, own)
+        return mixed(self._back**2, own)

@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from genopred.machine import available_memory, require_memory
-from genopred.mixed.canonical import Canonical, common_model
+from genopred.mixed.canonical import Canonical, common_model, model_of_records
+from genopred.mixed.completion import Completion
 from genopred.mixed.equations import Equations
 from genopred.mixed.exact import ExactSolver
 from genopred.mixed.model import Model
@@ -42,6 +43,15 @@ def _record_space(model: Model, reml: bool, copies: int) -> Route:
     return Route(RecordSpace, RecordSpace.name, float(flops), 8.0 * cells)
 
 
+def _completion(model: Model, bare: Model, reml: bool) -> Route:
+    traits, count = len(model.traits), len(bare)
+    single, fixed = _record_space(bare, reml, traits), model.n_fixed + traits * count - len(model)
+    absorbing = fixed * (traits * count * (2 * count + fixed) + fixed**2)
+    flops = single.flops + (_USUAL_ITERATIONS if reml else 1) * absorbing
+    memory = single.memory + 8.0 * (traits * count * (fixed + 5000) + 3 * fixed**2)
+    return Route(Completion, Completion.name, flops, memory)
+
+
 def _equations(model: Model, reml: bool, copies: int) -> Route:
     genotyped = model.relationship.dense_size
     tail = len(model.genetic.dimensions) * genotyped + (model.n_fixed if genotyped else 0)
@@ -55,6 +65,8 @@ def direct_route(model: Model, *, reml: bool = True) -> Route:
     kinds = [_record_space, _equations] if model.relationship.dense_size else [_equations]
     if (common := common_model(model)) is None:
         routes = [kind(model, reml, 1) for kind in kinds]
+        if model.relationship.dense_size and (bare := model_of_records(model)):
+            routes.append(_completion(model, bare, reml))
     else:
         singles = [kind(common, reml, len(model.traits)) for kind in kinds]
         routes = [replace(one, solver=partial(Canonical, solver=one.solver)) for one in singles]

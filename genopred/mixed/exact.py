@@ -48,10 +48,16 @@ class _SinglePrecision(Solver):
     name = "single precision"
     tolerance = 0.04
     rounding = 1e-5
+    floor = 1e-3  # below it, the traces would be rounding noise
 
     def __init__(self, solver: ExactSolver) -> None:
         super().__init__(solver.model)
         self._solver = solver
+
+    def has_converged(self, gains: list[float]) -> bool:
+        """Where the model fits badly the gains shrink slowly, and it pays to go on."""
+        following = gains[-1] ** 2 / gains[-2] if len(gains) > 1 else 0
+        return gains[-1] < self.tolerance and min(gains[-1], following) < 10 * _COSTLY_TOLERANCE
 
     def at(self, variances: Variances) -> System:
         try:

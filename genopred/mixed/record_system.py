@@ -1,7 +1,7 @@
 """Solutions, traces and PEV from a dense inverse of V."""
 
 from abc import abstractmethod
-from functools import cached_property, partial
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -9,11 +9,11 @@ import numpy as np
 from genopred import parallel
 from genopred.arrays import Floats, Ints
 from genopred.linalg import dense
+from genopred.mixed.absorption import Absorption
 from genopred.mixed.model import Variances
 from genopred.mixed.solver import System
 from genopred.mixed.structure import Structure, grid
 
-_EFFECTS_AT_ONCE = 16
 _ANIMALS_AT_ONCE = 1024
 
 
@@ -26,31 +26,19 @@ class CovarianceInverse(Protocol):
 
 
 class RecordSystem(System):
-    """Generalised least squares and PEV, from any form of V⁻¹."""
+    """Solutions and PEV, from any form of V⁻¹."""
 
     def __init__(self, structure: Structure, variances: Variances, inverse: CovarianceInverse):
         self.structure, self.model, self.variances = structure, structure.model, variances
-        self._inverse = inverse
-        solved = inverse.solve(self.model.fixed.toarray()).astype(float, copy=False)
-        self._normal = dense.cholesky(np.ascontiguousarray(self.model.fixed.T @ solved))
-        # P = V⁻¹ − absorbed · absorbed′
-        self.absorbed = dense.solve_triangle(self._normal, solved.T).T
-        self.log_determinant = inverse.log_determinant + dense.log_determinant(self._normal)
+        self._inverse, self._fixed = inverse, Absorption(self.model.fixed, inverse.solve)
+        self.absorbed = self._fixed.absorbed
+        self.log_determinant = inverse.log_determinant + self._fixed.log_determinant
 
     def solve(self, right: Floats, fixed_right: Floats | None = None) -> tuple[Floats, Floats]:
-        half = self.absorbed.T @ right
-        if fixed_right is not None:
-            half -= dense.solve_triangle(self._normal, fixed_right.copy())
-        projected = self._inverse.solve(right) - self.absorbed @ half
-        return projected, dense.solve_triangle(self._normal, half, transpose=True)
-
-    @cached_property
-    def _fixed_root(self) -> Floats:
-        """R, with R′R = (X′V⁻¹X)⁻¹"""
-        return np.tril(dense.invert_triangle(self._normal.copy()))
+        return self._fixed.solve(right, fixed_right)
 
     def fixed_error_variances(self) -> Floats:
-        return (self._fixed_root**2).sum(axis=0)
+        return self._fixed.error_variances()
 
     @abstractmethod
     def ready_errors(self, animals: Ints) -> Floats:
@@ -98,8 +86,8 @@ class ExactSystem(RecordSystem):
             errors = noise - noise**2 * self._dense.diagonal()
         else:
             errors = noise - self._dense.diagonal_through(others)
-        for part in parallel.blocks(model.n_fixed, _EFFECTS_AT_ONCE):
-            shared = model.fixed @ self._fixed_root[part].T - others(self.absorbed[:, part])
+        for absorbed, image in self._fixed.with_images():
+            shared = image - others(absorbed)
             errors += np.vecdot(shared, shared)
         return errors
 

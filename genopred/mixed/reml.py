@@ -151,7 +151,8 @@ class _Search:
     """`best` is the best guess so far, and in the end includes the step too short to take."""
 
     def __init__(self, solver: Solver, space: _Space, start: Variances) -> None:
-        self._solver, self._space, self.best = solver, space, start
+        self._solver, self._space, self.best = solver, space, solver.improve_start(start)
+        self._starts_near = self.best is not start
 
     def run(self, max_iterations: int) -> tuple[Point, Convergence]:
         solver, space, name = self._solver, self._space, "+".join(self._solver.model.traits)
@@ -160,7 +161,8 @@ class _Search:
         deviances: list[float] = []
         secants: list[tuple[Floats, Floats]] = []
         previous: tuple[Floats, Floats] | None = None
-        pressed, gains = 0, []
+        gains: list[float] = []
+        pressed = len(_MARGINS) if self._starts_near and np.isfinite(point.deviance) else 0
         for iteration in range(1, max_iterations + 1):
             parallel.check_cancelled()
             deviances.append(point.deviance)
@@ -175,7 +177,7 @@ class _Search:
             log.debug(
                 f"{name}: REML iteration {iteration} ({solver.name}): {state}; next gain {gain:.1e}"
             )
-            if gain < solver.tolerance or _stalled(gains, gradient, position):
+            if solver.has_converged(gains) or _stalled(gains, gradient, position):
                 self.best = space.variances(position + step)
                 covariance = _sampling_covariance(information) * scales
                 boundary = space.on_boundary(position + step)
@@ -195,7 +197,7 @@ class _Search:
 
 def approach(solver: Solver, start: Variances) -> Variances:
     """The estimates of a solver that stands in for a costlier one, or as far as it gets."""
-    search = _Search(solver, _Space(solver.model, solver.floor), solver.improve_start(start))
+    search = _Search(solver, _Space(solver.model, solver.floor), start)
     with suppress(GenopredError, np.linalg.LinAlgError):  # then the real one speaks for itself
         search.run(_APPROACH_ITERATIONS)
     return search.best
@@ -213,4 +215,4 @@ def estimate_variances(
             log.debug("REML starts with a cheaper pilot")
             with suppress(GenopredError):
                 start = approach(solver.pilot(), start)
-    return _Search(solver, space, solver.improve_start(start)).run(max_iterations)
+    return _Search(solver, space, start).run(max_iterations)

@@ -54,6 +54,10 @@ class Solver(ABC):
     @abstractmethod
     def at(self, variances: Variances) -> System: ...
 
+    def has_converged(self, gains: list[float]) -> bool:
+        """`gains` are what each step of REML has promised."""
+        return gains[-1] < self.tolerance
+
     def monte_carlo_covariance(self, _sampling: Floats, /) -> Floats | None:
         """Of the REML estimates between seeds, given their sampling covariance; None if exact."""
         return None
