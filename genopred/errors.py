@@ -29,6 +29,11 @@ def some(values: _Values, limit: int = 5) -> str:
     return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
 
 
+def counted(count: int, noun: str) -> str:
+    """As in "1 group" and "1,200 groups"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def did_you_mean(name: str, valid: Iterable[str]) -> str:
     by_lower = {candidate.lower(): candidate for candidate in valid}
     nearest = get_close_matches(name.lower(), by_lower, n=1, cutoff=0)

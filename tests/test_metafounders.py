@@ -85,6 +85,27 @@ def test_variance_ratio_of_the_paper():
     assert 1 / related.variance_ratio == pytest.approx(1.206, abs=1e-3)
 
 
+def test_weights_by_founders_give_the_variance_among_founders(herd):
+    assignment = np.repeat([0, 1, 2], [900, 90, 10])
+    founders = Pedigree.from_parents([-1] * 1000, [-1] * 1000)
+    a = GAMMA[np.ix_(assignment, assignment)] + np.diag(1 - GAMMA.diagonal()[assignment] / 2)
+    ratio = Metafounders(founders, labels("abc"), GAMMA, assignment).weighted_variance_ratio
+    assert ratio == pytest.approx(a.diagonal().mean() - a.mean(), abs=1e-3)
+
+    lopsided = np.where(np.arange(180) > 1, herd.assignment.clip(max=0), [1, 2] * 90)
+    write_metafounders("mf", herd.ids, lopsided, GAMMA)
+    assert "--metafounder-weights" in genopred(f"blup {FIT} --metafounders mf --out equal").stderr
+    weighted = genopred(f"blup {FIT} --metafounders mf --metafounder-weights founders --out by")
+    assert "warning" not in weighted.stderr
+    rescaled = [
+        Tsv(f"{out}.variances.tsv").value("estimate", component="genetic")
+        * summary(out)["genetic_variance_factor"]
+        for out in ("equal", "by")
+    ]
+    assert rescaled[0] == pytest.approx(rescaled[1], rel=1e-4)
+    assert summary("by")["genetic_variance_factor"] == pytest.approx(1 / 0.65, rel=0.05)
+
+
 def test_make_a(herd):
     genopred("makeA --pedigree ped.tsv --metafounders mf --dense --inverse --out a")
     place = {name: i for i, name in enumerate([*herd.ids, "m0", "m1", "m2"])}
@@ -220,7 +241,9 @@ def test_the_standard_error_of_a_rate_is_its_spread(rng):
 
 def test_auto_takes_one_metafounder_where_inbreeding_has_no_trend(herd, rng):
     write_tsv("ped.tsv", id=herd.ids, **herd.parents, born=rng.integers(2000, 2006, 180))
-    assert "one metafounder is enough" in genopred(f"{FIND} --n auto --out auto").stderr
+    said = genopred(f"{FIND} --n auto --out auto").stderr
+    assert "one metafounder is enough" in said
+    assert "1 metafounder for" in said
     assert set(Tsv("auto.assignment.tsv")["metafounder"]) == {"MF1"}
 
 
@@ -308,6 +331,10 @@ def test_refusals(herd):
     assert "two years" in refusal(f"{FIND} --n 1,2 --time-from 2005")
     assert "--freq half" in refusal(
         f"ssgblup {FIT} --genotypes geno --metafounders mf --freq observed"
+    )
+    Path("model.yaml").write_text("tune: means")
+    assert "model.yaml sets tune" in refusal(
+        f"ssgblup model.yaml {FIT} --genotypes geno --metafounders mf"
     )
     herd.assignment[0] = -1
     write_metafounders("mf", herd.ids, herd.assignment, GAMMA)

@@ -9,7 +9,7 @@ from genopred.adjustment import adjust
 from genopred.cli.model_input import RecordOptions
 from genopred.cli.options import option
 from genopred.cli.run import Run
-from genopred.errors import InputError
+from genopred.errors import InputError, counted
 from genopred.files.join import join, read_ids
 from genopred.files.records import read_factor, table_records
 
@@ -40,7 +40,7 @@ def execute(parameters: Parameters, run: Run) -> None:
         done = adjust(records, trait, group, parameters.min_group_size)
         run.drop(done.dropped)
         adjusted[trait], count = done.values, int(np.isfinite(done.values).sum())
-        log.info(f"{trait}: {count:,} records in {done.n_groups:,} groups")
+        log.info(f"{trait}: {count:,} records in {counted(done.n_groups, 'group')}")
         run.summary.setdefault("records", {})[trait] = count
         run.summary.setdefault("groups", {})[trait] = done.n_groups
     kept = ~np.isnan(list(adjusted.values())).all(axis=0)

@@ -93,6 +93,8 @@ def resolve(
                 message = f"{flag(key)} is required: {known[key].description}"
             elif key:
                 message = f"{where}: '{fault['input']}' is not valid: {message}"
+            elif filed := [k for k in from_file if k not in flags and flag(k) in message.split()]:
+                message += f" ({path} sets {some(filed)}; a flag overrides it)"
             faults.setdefault(key, message)
         raise InputError("\n".join(faults.values())) from error
 

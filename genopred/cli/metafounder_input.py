@@ -7,7 +7,7 @@ from pathlib import Path
 from genopred.arrays import Ints, Labels
 from genopred.cli.pedigree_input import PedigreeFile
 from genopred.cli.run import Run
-from genopred.errors import InputError, some
+from genopred.errors import InputError, counted, some
 from genopred.files.metafounders import paths_of, read_assignment, read_gamma
 from genopred.matching import positions
 from genopred.metafounders.gamma import checked_gamma
@@ -41,7 +41,7 @@ def read_metafounders(prefix: Path, file: PedigreeFile, run: Run) -> Metafounder
         )
     gamma = checked_gamma(read_gamma(gamma_path, names), list(names), gamma_path)
     metafounders = Metafounders(file.pedigree, names, gamma, assignment)
-    log.info(f"{prefix}: {len(names):,} metafounders")
+    log.info(f"{prefix}: {counted(len(names), 'metafounder')}")
     run.summary |= {
         "metafounders": len(names),
         "genetic_variance_factor": 1 / metafounders.variance_ratio,

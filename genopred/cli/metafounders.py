@@ -14,7 +14,7 @@ from genopred.cli.metafounder_input import read_groups
 from genopred.cli.options import REQUIRED, option
 from genopred.cli.pedigree_input import PEDIGREE_HELP, PedigreeFile, PedigreeOptions
 from genopred.cli.run import Run
-from genopred.errors import InputError
+from genopred.errors import InputError, counted
 from genopred.files.metafounders import ASSIGNMENT, GAMMA, assignment_table, gamma_table
 from genopred.files.writer import Columns, stack
 from genopred.metafounders.discovery import Discovery, Population, numbered_names
@@ -121,8 +121,8 @@ def execute(parameters: Parameters, run: Run) -> None:
     run.table(ASSIGNMENT, assignment_table(file.pedigree.ids, result.assignment, result.names))
     run.table(GAMMA, gamma_table(result.gamma, result.names))
     log.info(
-        f"{len(result.names):,} metafounders for {population.n_seen + found.n_unseen:,} founders "
-        f"and unknown parents, {found.n_unseen:,} of them without a genotyped descendant"
+        f"{counted(len(result.names), 'metafounder')} for {population.n_seen + found.n_unseen:,} "
+        f"founders and unknown parents, {found.n_unseen:,} of them without a genotyped descendant"
     )
     run.summary |= {
         "metafounders": len(result.names),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from genopred.arrays import Floats
+from genopred.errors import counted
 from genopred.metafounders.gamma import Estimate
 from genopred.metafounders.relationship import tau
 
@@ -89,8 +90,8 @@ def choose(candidates: Iterable[Candidate]) -> Candidate:
     if stop < len(ordered):
         outcome = "only smaller numbers were considered" if stop else "try smaller numbers"
         log.warning(
-            f"with {ordered[stop].n:,} metafounders, {MOST_OUT_OF_RANGE:.0%} or more of the "
-            f"diagonal of Gamma lies above 2: {outcome}"
+            f"with {counted(ordered[stop].n, 'metafounder')}, {MOST_OUT_OF_RANGE:.0%} or more of "
+            f"the diagonal of Gamma lies above 2: {outcome}"
         )
     # Rounding must not make a larger number look better than an equally good smaller one.
     return min(

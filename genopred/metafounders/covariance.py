@@ -19,11 +19,13 @@ class MetafounderRelationship(PedigreeRelationship):
     variances, and keeps every variance, given or estimated, on the base of unrelated founders.
     """
 
-    def __init__(self, metafounders: Metafounders, *, from_founders: bool = True) -> None:
+    def __init__(
+        self, metafounders: Metafounders, ratio: float | None = None, *, from_founders: bool = True
+    ) -> None:
         """Reliabilities refer to the founders' mean, or else to the first metafounder."""
         super().__init__(metafounders.pedigree)
         self._metafounders, self._count = metafounders, len(metafounders.pedigree)
-        self._scale = 1 / metafounders.variance_ratio
+        self._scale = 1 / (ratio or metafounders.variance_ratio)
         self.size = self._count + len(metafounders.names)
         members = np.flatnonzero(self.pedigree.is_founder) if from_founders else [self._count]
         self.base = np.bincount(members, minlength=self.size) / len(members)

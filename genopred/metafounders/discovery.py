@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from genopred.arrays import Advance, Floats, Ints, Labels, labels, no_progress
-from genopred.errors import InputError, some
+from genopred.errors import InputError, counted, some
 from genopred.genotypes.packed import Genotypes
 from genopred.metafounders import choice
 from genopred.metafounders.choice import Candidate, Rate, rate_of_inbreeding
@@ -83,7 +83,7 @@ class Population:
         delta_f = self._delta_f(estimate.gamma, of_seen)
         candidate = Candidate.of(estimate, delta_f, self.genomic_rate.value, within_ss)
         log.info(
-            f"{candidate.n:,} metafounders: rate of inbreeding {delta_f:.5f} against "
+            f"{counted(candidate.n, 'metafounder')}: rate of inbreeding {delta_f:.5f} against "
             f"{self.genomic_rate.value:.5f} in G; {candidate.statistics['diagonal_out']:,} "
             "diagonal elements out of range"
         )

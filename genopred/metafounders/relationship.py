@@ -54,6 +54,12 @@ class Metafounders:
         """The genetic variance among unrelated founders, over that which goes with A^Γ."""
         return 1 - tau(self.gamma) / 2
 
+    @property
+    def weighted_variance_ratio(self) -> float:
+        """The same, where a metafounder counts by its share of the unknown parents."""
+        weights = self.shares.sum(axis=0) / self.shares.sum()
+        return float(1 + weights @ self.gamma.diagonal() / 2 - weights @ self.gamma @ weights)
+
     @cached_property
     def shares(self) -> sparse.csr_array:
         return parent_shares(self.pedigree, self.assignment, len(self.names))
