@@ -16,7 +16,6 @@ from genopred.files.tables import read_table
 from genopred.genotypes.filters import Filters, apply_filters
 from genopred.genotypes.gram import dense_g
 from genopred.genotypes.vanraden import code_genotypes
-from genopred.iterative.kinship import kinship_of
 from genopred.iterative.solver import Iterations, IterativeSolver
 from genopred.matching import positions
 from genopred.metafounders.covariance import MetafounderRelationship
@@ -35,7 +34,7 @@ VARIANCES = [np.array([[1.0]]), np.array([[3.0]])]
 
 def validate(relationship: Relationship, records: Records, values: Floats, tbv: Floats) -> str:
     model = build_model(records, relationship)
-    solver = IterativeSolver(model, kinship_of(relationship), Iterations(tolerance=1e-4))
+    solver = IterativeSolver(model, Iterations(tolerance=1e-4))
     projected, _ = solver.at(VARIANCES).solve(values)
     ebv = solver.relationship.times(model.genetic.incidence[0].T @ projected)[: len(tbv)]
     pairs = zip(ebv.T, tbv.T, strict=True)

@@ -1,23 +1,28 @@
 """The matrix-free solver, against dense algebra and against the direct solver."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import Tsv, genopred, refusal, summary
+from helpers import Tsv, genopred, random_dosages, refusal, summary
 from numpy.testing import assert_allclose
 from test_mixed_engine import KINDS, random_case
 from textbook import random_covariance, random_pedigree, random_records, tabular_a
 
-from genopred.iterative import preconditioners, stacks
-from genopred.iterative.kinship import kinship_of
+from genopred.genomic.blend import Blend
+from genopred.genotypes.packed import Genotypes
+from genopred.genotypes.vanraden import code_genotypes
+from genopred.iterative import heartbeat, preconditioners, stacks
+from genopred.iterative.definite import require_definite
 from genopred.iterative.relatives import Families, Inheritance
 from genopred.iterative.solver import Iterations, IterativeSolver
 from genopred.mixed.effects import Effects, ParentGroups, build_model
 from genopred.mixed.equations import Equations
 from genopred.mixed.fit import NOBODY, fit
-from genopred.mixed.relationship import PedigreeRelationship
+from genopred.mixed.relationship import NotACovariance, PedigreeRelationship
+from genopred.mixed.single_step import SingleStep
 from genopred.mixed.variances import Parameters
 from genopred.pedigree.pedigree import Pedigree
 
@@ -25,7 +30,7 @@ pytestmark = pytest.mark.usefixtures("one_thread")
 
 
 def iterative(model, **settings):
-    return IterativeSolver(model, kinship_of(model.relationship), Iterations(**settings))
+    return IterativeSolver(model, Iterations(**settings))
 
 
 def random_variances(rng, model):
@@ -205,7 +210,7 @@ def test_stochastic_reml_is_near_the_exact_one(herd):
     assert (np.abs(found - exact) < se / 4).all()
     none, noise = columns("variances.tsv", "monte_carlo_se")
     assert np.isnan(none).all()
-    assert ((se / 25 < noise) & (noise < se / 8)).all()
+    assert ((se / 40 < noise) & (noise < se / 8)).all()
 
 
 @pytest.mark.usefixtures("workdir")
@@ -216,6 +221,47 @@ def test_auto_turns_iterative_when_memory_is_short(herd):
     assert summary("tight")["fits"][0]["solver"] == "conjugate gradients"
     assert "needs about" in refusal(f"{arguments} --solver direct", env=tight)
     assert "needs about" in refusal(arguments, env={"SLURM_MEM_PER_NODE": "100"})
+
+
+@pytest.mark.usefixtures("workdir")
+@pytest.mark.parametrize("solver", ["direct", "iterative"])
+def test_every_solver_refuses_a_g_that_tuning_made_indefinite(herd, solver):
+    arguments = f"{command('ssgblup', herd)} {GIVEN} --freq half --solver {solver}"
+    assert "the blended G has negative eigenvalues" in refusal(arguments)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("beyond", [0.98, 1.02])
+def test_definiteness_is_judged_as_by_dense_algebra(rng, stored, beyond):
+    pedigree, genotyped = random_pedigree(rng, 300), np.arange(100, 300)
+    genotypes = Genotypes.from_dosages(random_dosages(rng, 200, 150, 0.01))
+    z = code_genotypes(genotypes, frequencies=np.full(150, 0.5)).z
+    g, a22 = z.decode() @ z.decode().T, tabular_a(pedigree.sire, pedigree.dam)[100:, 100:]
+    blended = 0.95 * g + 0.05 * a22
+    shift = -beyond / np.linalg.inv(blended).sum()
+    a = PedigreeRelationship(pedigree)
+    if stored:
+        h = SingleStep(a, genotyped, lambda: blended + shift, Blend())
+    else:
+        h = SingleStep(a, genotyped, g.copy, Blend(0.95, shift), z=z)
+    is_definite = np.linalg.eigvalsh(blended + shift)[0] > 0
+    assert is_definite == (beyond < 1)
+    with nullcontext() if is_definite else pytest.raises(NotACovariance):
+        require_definite(h)
+
+
+def test_a_long_fit_says_what_it_is_doing(rng, monkeypatch, caplog):
+    monkeypatch.setattr(heartbeat, "_SECONDS_BETWEEN_LINES", 0)
+    model, _ = random_case(rng, next(iter(KINDS)), "H")
+    with caplog.at_level("INFO", "genopred"):
+        fit(iterative(model, probes=12))
+    for stage in (
+        "solving: iteration",
+        "step with 12 probes",
+        "probes 9 to 12",
+        "reliabilities, 1",
+    ):
+        assert stage in caplog.text
 
 
 @pytest.mark.usefixtures("workdir")

@@ -5,20 +5,25 @@ Times are for one core, so that the number of threads never changes the route.
 
 import logging
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from genopred.errors import InputError
+from genopred.iterative.approximating import Approximating
 from genopred.iterative.covariance import columns_at_once
 from genopred.iterative.factor import MAX_RANK
-from genopred.iterative.kinship import is_matrix_free, kinship_of
-from genopred.iterative.reliability import SAMPLE_SIZE
-from genopred.iterative.solver import Approximating, Iterations, IterativeSolver
+from genopred.iterative.kinship import is_matrix_free
+from genopred.iterative.reliability import sample_for
+from genopred.iterative.solver import Iterations, IterativeSolver
 from genopred.machine import available_memory, describe_bytes, require_memory
-from genopred.mixed.direct import direct_route
+from genopred.mixed.direct import direct_route, direct_solver
 from genopred.mixed.equations import Equations
+from genopred.mixed.exact import ExactSolver
 from genopred.mixed.model import Model
+from genopred.mixed.record_space import RecordSpace
+from genopred.mixed.single_step import SingleStep
 from genopred.mixed.solver import Solver
 
 log = logging.getLogger(__name__)
@@ -31,6 +36,8 @@ _REML_STEPS = 7
 _QUICK = 2.0  # seconds; below this, direct solving is kept for its likelihood
 _WITHIN_REACH = 900.0  # seconds that exact variances or reliabilities are worth
 _WORTH_ORDERING = 100_000  # equations; solving more is quicker than finding their best order
+_WORTH_PROBING = 2.5e13  # operations of the exact route
+_PILOT_PROBES = 16
 
 
 @dataclass(frozen=True)
@@ -86,7 +93,9 @@ def _iterative_cost(model: Model, request: Request, settings: Iterations) -> Cos
         seconds += solve * dimensions * model.genetic.size / 5
     elif request.reliability != "none":
         rank = min(MAX_RANK, cells // max(genotyped, 1))
-        seconds += dimensions * (solve * SAMPLE_SIZE / 15 + 2 * genotyped * rank**2 / _FLOPS)
+        seconds += dimensions * (
+            solve * sample_for(model).size / 15 + 2 * genotyped * rank**2 / _FLOPS
+        )
         working += 8.0 * dimensions * (rank * (rank + 8192) + 20 * dimensions * model.genetic.size)
     columns = columns_at_once(model) if request.reml or request.reliability != "none" else 1
     stored = 0 if relationship.z else 16 * genotyped**2
@@ -119,7 +128,21 @@ def _announce(name: str, cost: Cost, remedy: str) -> None:
     log.log(logging.INFO if cost.seconds > _QUICK else logging.DEBUG, f"solver: {name}, {cost}")
 
 
-def _direct(model: Model, request: Request, iterative: Cost | None) -> Solver | None:
+def _pilot(solver: ExactSolver, iterations: Iterations) -> Callable[[], Solver] | None:
+    """Stochastic REML where each exact iteration is slow; else the pedigree alone, for H."""
+    model, relationship = solver.model, solver.model.relationship
+    part = solver.parts[0]
+    if (isinstance(part, RecordSpace) and part.model.is_simple) or not solver.is_costly:
+        return None
+    if is_matrix_free(relationship) and direct_route(model).flops > _WORTH_PROBING:
+        return lambda: IterativeSolver(model, replace(iterations, probes=_PILOT_PROBES))
+    if isinstance(relationship, SingleStep):
+        genetic = replace(model.genetic, relationship=relationship.pedigree)
+        return lambda: direct_solver(replace(model, terms=[genetic, *model.terms[1:]]))
+    return None
+
+
+def _direct(model: Model, request: Request, iterative: Cost | None) -> ExactSolver | None:
     """The direct solver, unless the `iterative` one is open and better."""
     route, cost = direct_route(model, reml=request.reml), _direct_cost(model, request)
     remedy = "ask for more memory"
@@ -157,12 +180,11 @@ def choose_route(model: Model, request: Request, settings: Iterations) -> Solver
     if request.solver != "iterative":
         optional = is_open and request.solver == "auto" and request.reliability != "exact"
         if solver := _direct(model, request, cost if optional else None):
-            if request.reliability != "approximate":
-                return solver
-            return Approximating(
-                solver, IterativeSolver(model, kinship_of(model.relationship), settings)
-            )
+            solver.pilot = _pilot(solver, settings) if request.reml else None
+            if request.reliability == "approximate":
+                return Approximating(solver, IterativeSolver(model, settings))
+            return solver
     _announce(
         IterativeSolver.name, cost, "ask for more memory, or give variances and --reliability none"
     )
-    return IterativeSolver(model, kinship_of(model.relationship), settings)
+    return IterativeSolver(model, settings)

@@ -1,7 +1,7 @@
 """The fits of a run: one for each trait, or set of traits, and fold."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Literal
@@ -11,18 +11,16 @@ import numpy as np
 from genopred import parallel
 from genopred.errors import GenopredError
 from genopred.fitting.routes import Request, choose_route
-from genopred.iterative.kinship import is_matrix_free, kinship_of
-from genopred.iterative.solver import Iterations, IterativeSolver
+from genopred.iterative.definite import require_definite
+from genopred.iterative.solver import Iterations
 from genopred.mixed.deletion import FoldSolver, SharedInverse
-from genopred.mixed.direct import direct_route, direct_solver
+from genopred.mixed.direct import direct_route
 from genopred.mixed.effects import Effects, build_model
-from genopred.mixed.exact import ExactSolver
 from genopred.mixed.fit import NOBODY, Fit, fit
 from genopred.mixed.model import Model, Variances
 from genopred.mixed.record_space import RecordSpace
 from genopred.mixed.relationship import Relationship
 from genopred.mixed.reml import MAX_ITERATIONS
-from genopred.mixed.single_step import SingleStep
 from genopred.mixed.solver import Solver
 from genopred.mixed.variances import Key, given_variances
 from genopred.model.records import Records
@@ -35,8 +33,6 @@ Reliability = Literal["auto", "exact", "approximate", "none"]
 
 # Up to these sizes, BLAS has little to share out and whole fits run side by side.
 _SMALL_DENSE, _SMALL_SPARSE = 2000, 200_000
-_WORTH_PROBING = 2.5e13  # operations of the exact route
-_PILOT_PROBES = 16
 
 
 @dataclass(frozen=True)
@@ -58,30 +54,11 @@ class Settings:
         return given_variances(model, self.variances, self.variances_source)
 
 
-def _pilot(solver: ExactSolver, iterations: Iterations) -> Callable[[], Solver] | None:
-    """Stochastic REML where each exact iteration is slow; else the pedigree alone, for H."""
-    model, relationship = solver.model, solver.model.relationship
-    part = solver.parts[0]
-    if (isinstance(part, RecordSpace) and part.model.is_simple) or not solver.is_costly:
-        return None
-    if is_matrix_free(relationship) and direct_route(model).flops > _WORTH_PROBING:
-        return lambda: IterativeSolver(
-            model, kinship_of(relationship), replace(iterations, probes=_PILOT_PROBES)
-        )
-    if isinstance(relationship, SingleStep):
-        genetic = replace(model.genetic, relationship=relationship.pedigree)
-        return lambda: direct_solver(replace(model, terms=[genetic, *model.terms[1:]]))
-    return None
-
-
 def choose_solver(model: Model, settings: Settings) -> Solver:
     reml = settings.variances is None
     request = Request(settings.solver, settings.reliability, reml, settings.compares_likelihoods)
     iterations = replace(settings.iterations, seed=settings.seed, reliability=settings.reliability)
-    solver = choose_route(model, request, iterations)
-    if reml and isinstance(solver, ExactSolver):
-        solver.pilot = _pilot(solver, iterations)
-    return solver
+    return choose_route(model, request, iterations)
 
 
 def _shared_inverse(
@@ -131,6 +108,7 @@ def fit_tasks(
     tasks: list[Task], records: Records, relationship: Relationship, settings: Settings
 ) -> Iterator[tuple[Task, Fit]]:
     """Each task with its fit, in order. `records` are those from which the tasks were planned."""
+    require_definite(relationship)
     small = relationship.dense_size <= _SMALL_DENSE and relationship.size <= _SMALL_SPARSE
     pending: list[tuple[Task, SharedInverse | None]] = []
 

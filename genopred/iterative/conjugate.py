@@ -13,8 +13,10 @@ from scipy import sparse
 
 from genopred import parallel
 from genopred.arrays import Floats
-from genopred.errors import ConvergenceError, InputError
+from genopred.errors import ConvergenceError
+from genopred.iterative.heartbeat import heartbeat
 from genopred.linalg import dense
+from genopred.mixed.relationship import not_a_covariance
 
 Preconditioner = Callable[[Floats, Floats | None], tuple[Floats, Floats]]
 
@@ -63,11 +65,11 @@ def conjugate_gradients(
     tolerance: float,
     max_iterations: int,
     start: Floats | None = None,
-    report: Callable[[int, float], None],
+    task: str,
 ) -> Outcome:
     """Stops once each column's residual is `tolerance` times its right-hand side, in the norm of
     the preconditioner. A side larger than the model's variances explain counts as no larger.
-    `start` must obey the constraint.
+    `start` must obey the constraint. `task` names a long solve in the log.
     """
     projected = np.zeros(right.shape) if start is None else start.astype(float)
     if fixed_right is not None and fixed_right.any() and start is None:
@@ -88,7 +90,7 @@ def conjugate_gradients(
         worst = float(np.sqrt((squares / sizes).max()))
         if worst <= tolerance:
             return Outcome(projected, fixed, iteration, worst)
-        report(iteration, worst)
+        heartbeat(f"{task}: iteration {iteration:,}, residual {worst:.1e}, aim {tolerance:.0e}")
         searching.step(projected, residual, smoothed)
     raise ConvergenceError(
         f"the iterative solver did not converge in {max_iterations:,} iterations (residual "
@@ -115,10 +117,7 @@ class _Search:
         curvature = directions.T @ products
         curvature = (curvature + curvature.T) / 2
         if np.linalg.eigvalsh(curvature)[0] <= 0:
-            raise InputError(
-                "the relationship matrix has negative eigenvalues, so the model has no solution; "
-                "make G again from the genotypes, or blend it with --g-weight"
-            )
+            raise not_a_covariance("the relationship matrix")
         lengths = np.linalg.solve(curvature, directions.T @ residual)
         _add_combined(projected, directions, lengths)
         _add_combined(residual, products, -lengths)

@@ -1,7 +1,5 @@
 """The model at given variances, known only through products with V."""
 
-import logging
-import time
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -13,11 +11,8 @@ from genopred.iterative.conjugate import Outcome, Preconditioner, conjugate_grad
 from genopred.iterative.kinship import Kinship
 from genopred.mixed.model import Model, Variances
 
-log = logging.getLogger(__name__)
-
 ROUGH_FROM = 1e-4  # a tolerance from which rough products are good enough
 
-_SECONDS_BETWEEN_LINES = 30
 _NUMBERS_IN_A_BLOCK = 1 << 24
 _MOST_COLUMNS = 64
 
@@ -26,16 +21,6 @@ def columns_at_once(model: Model) -> int:
     """Columns that are solved together converge sooner, but each takes memory."""
     longest = max(len(model), model.genetic.size * len(model.genetic.dimensions))
     return min(_MOST_COLUMNS, max(4, _NUMBERS_IN_A_BLOCK // longest // 2 * 2))
-
-
-class _Reporter:
-    def __init__(self, tolerance: float) -> None:
-        self._tolerance, self._last = tolerance, time.monotonic()
-
-    def __call__(self, iteration: int, residual: float) -> None:
-        if time.monotonic() - self._last > _SECONDS_BETWEEN_LINES:
-            self._last = time.monotonic()
-            log.info(f"iteration {iteration:,}: residual {residual:.1e}, aim {self._tolerance:.0e}")
 
 
 @dataclass(frozen=True)
@@ -75,6 +60,7 @@ class Covariance:
         fixed_right: Floats | None = None,
         *,
         tolerance: float,
+        task: str,
         start: Floats | None = None,
     ) -> Outcome:
         parts = [
@@ -87,10 +73,12 @@ class Covariance:
                 tolerance=tolerance,
                 max_iterations=self.max_iterations,
                 start=None if start is None else start[:, part],
-                report=_Reporter(tolerance),
+                task=task,
             )
             for part in parallel.blocks(right.shape[1], columns_at_once(self.model))
         ]
+        if len(parts) == 1:
+            return parts[0]
         return Outcome(
             np.hstack([part.projected for part in parts]),
             np.hstack([part.fixed for part in parts]),

@@ -1,4 +1,4 @@
-"""Signs of life from work whose length is not known beforehand."""
+"""Signs of life from long work, whose length is not known beforehand."""
 
 import logging
 import time
@@ -7,14 +7,12 @@ log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 30
 
+_last = time.monotonic()
 
-class Heartbeat:
-    """Logs what it is told, if it has been silent for a while."""
 
-    def __init__(self) -> None:
-        self._last = time.monotonic()
-
-    def __call__(self, message: str) -> None:
-        if time.monotonic() - self._last > _SECONDS_BETWEEN_LINES:
-            self._last = time.monotonic()
-            log.info(message)
+def heartbeat(message: str) -> None:
+    """Log the message, unless another was logged a short while ago."""
+    global _last
+    if time.monotonic() - _last >= _SECONDS_BETWEEN_LINES:
+        _last = time.monotonic()
+        log.info(message)

@@ -9,7 +9,7 @@ import numpy as np
 from genopred.arrays import Floats
 from genopred.iterative import stacks
 from genopred.iterative.genomic import Genomic
-from genopred.iterative.heartbeat import Heartbeat
+from genopred.iterative.heartbeat import heartbeat
 from genopred.linalg import dense
 
 _LEAST_INDEPENDENT = 1e-3
@@ -52,7 +52,7 @@ class _Normal:
 
 def _trait_errors(genomic: Genomic, share: float, rest: float, weights: Floats) -> Floats:
     """For each row of `weights`. `rest` is the variance of u that G does not give."""
-    independent, beat = rest + share * genomic.centred_diagonal(), Heartbeat()
+    independent = rest + share * genomic.centred_diagonal()
     normals: list[_Normal] = []
     for animals, scores in genomic.factor():
         normals = normals or [_Normal(len(scores), share) for _ in weights]
@@ -60,7 +60,7 @@ def _trait_errors(genomic: Genomic, share: float, rest: float, weights: Floats) 
         independent[animals] = left = np.maximum(left, _LEAST_INDEPENDENT)
         for normal, weight in zip(normals, weights[:, animals], strict=True):
             normal.add(scores, weight / (1 + weight * left))
-        beat(f"reliabilities: regression on G, {animals.stop / genomic.size / 2:.0%} done")
+        heartbeat(f"reliabilities from G: {animals.stop / genomic.size / 2:.0%} done")
     for normal in normals:
         normal.factor()
     kept = 1 / (1 + weights * independent)
@@ -68,7 +68,7 @@ def _trait_errors(genomic: Genomic, share: float, rest: float, weights: Floats) 
     for animals, scores in genomic.factor():
         for trait, normal in enumerate(normals):
             errors[trait, animals] += normal.errors(scores, kept[trait, animals])
-        beat(f"reliabilities: regression on G, {(1 + animals.stop / genomic.size) / 2:.0%} done")
+        heartbeat(f"reliabilities from G: {(1 + animals.stop / genomic.size) / 2:.0%} done")
     return errors
 
 

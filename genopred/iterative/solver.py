@@ -1,30 +1,28 @@
 """The iterative way of solving, as the engine asks for it."""
 
 import logging
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from genopred.arrays import Floats, Ints
-from genopred.errors import ConvergenceError
 from genopred.iterative import reliability
 from genopred.iterative.conjugate import Outcome
 from genopred.iterative.covariance import ROUGH_FROM, Covariance
-from genopred.iterative.kinship import Kinship
+from genopred.iterative.kinship import Kinship, kinship_of
 from genopred.iterative.preconditioners import simplify
 from genopred.iterative.traces import Probes
 from genopred.mixed.model import Model, Variances
 from genopred.mixed.relationship import Precision, Relationship
-from genopred.mixed.reml import estimate_variances
+from genopred.mixed.reml import approach
 from genopred.mixed.solver import Solver, System
 from genopred.mixed.variances import Parameters
 
 log = logging.getLogger(__name__)
 
-MOST_FIXED_ERRORS = 64  # each standard error costs a solve
-
+_MOST_FIXED_ERRORS = 64  # each standard error costs a solve
+_ERRORS = "standard errors"  # a task for the log
 _FOR_INFORMATION, _FOR_ERRORS = 1e-3, 1e-5  # tolerances; the first counts squared
 _FEW = 2_000_000  # animals times records, up to which each PEV gets a solve of its own
 
@@ -64,52 +62,49 @@ class _MatrixFree(Relationship):
 
 
 class IterativeSolver(Solver):
-    """`kinship` stands in for the relationship of `model`."""
-
     name = "conjugate gradients"
     tolerance = 1e-3  # of REML: 0.03 standard errors, well inside its Monte Carlo error
 
-    def __init__(self, model: Model, kinship: Kinship, settings: Iterations | None = None) -> None:
+    def __init__(self, model: Model, settings: Iterations | None = None) -> None:
+        kinship = kinship_of(model.relationship)
         self.relationship = _MatrixFree(kinship, model.relationship)
         genetic = replace(model.genetic, relationship=self.relationship)
         super().__init__(replace(model, terms=[genetic, *model.terms[1:]]))
         self.kinship, self.settings = kinship, settings or Iterations()
         self._simplified = simplify(self.model, kinship)
         self._probes = Probes(self.settings.probes, self.settings.seed)
-        self._is_warming_up = False
         self._last_solution: Floats | None = None
         self._trace_samples: list[Floats] = []
         self.details["preconditioner"] = self._simplified.name
 
-    def at(self, variances: Variances) -> System:
-        precondition = self._simplified.at(variances)
-        limit = self.settings.max_iterations
-        return _Iterated(self, Covariance(self.model, self.kinship, variances, precondition, limit))
+    def at(self, variances: Variances, *, warm_up: bool = False) -> System:
+        precondition, limit = self._simplified.at(variances), self.settings.max_iterations
+        covariance = Covariance(self.model, self.kinship, variances, precondition, limit)
+        return _Iterated(self, covariance, warm_up)
 
     def improve_start(self, variances: Variances) -> Variances:
-        """The first steps of REML are long, so a few probes can take them."""
-        self._is_warming_up = True
-        with suppress(ConvergenceError):
-            variances = estimate_variances(_WarmUp(self), variances, 10)[0].variances
-        self._is_warming_up = False
-        return variances
+        return approach(_WarmUp(self), variances)
 
-    def solve_records(self, covariance: Covariance) -> Outcome:
+    def solve_records(self, covariance: Covariance, warm_up: bool) -> Outcome:
         """Each step of REML starts from the solution of the last."""
-        values, tolerance = self.model.values[:, None], self.settings.tolerance
-        if self._is_warming_up:
-            tolerance = max(tolerance, ROUGH_FROM)
-        outcome = covariance.solve(values, tolerance=tolerance, start=self._last_solution)
+        outcome = covariance.solve(
+            self.model.values[:, None],
+            tolerance=max(self.settings.tolerance, ROUGH_FROM if warm_up else 0),
+            task="solving",
+            start=self._last_solution,
+        )
         self._last_solution = outcome.projected
         self.details |= {"iterations": outcome.iterations, "residual": outcome.residual}
         log.debug(f"solved in {outcome.iterations:,} iterations")
         return outcome
 
-    def traces(self, covariance: Covariance) -> list[Floats]:
-        self._trace_samples = self._probes.samples(covariance, self._is_warming_up)
-        log.info(
-            f"{'+'.join(self.model.traits)}: a REML step, {len(self._trace_samples[0])} probes"
-        )
+    def traces(self, covariance: Covariance, warm_up: bool) -> list[Floats]:
+        parameters = Parameters(self.model)
+        pairs = zip(parameters.keys, parameters.vector(covariance.variances), strict=True)
+        state = ", ".join(f"{key[0]} {value:.4g}" for key, value in pairs)
+        kind = "a rough REML step" if warm_up else f"a REML step with {self.settings.probes} probes"
+        log.info(f"{'+'.join(self.model.traits)}: {kind}, from {state}")
+        self._trace_samples = self._probes.samples(covariance, few=warm_up)
         return [samples.mean(axis=0) for samples in self._trace_samples]
 
     def monte_carlo_covariance(self, sampling: Floats, /) -> Floats:
@@ -124,6 +119,8 @@ class IterativeSolver(Solver):
 
 
 class _WarmUp(Solver):
+    """The first steps of REML are long, so a few probes can take them."""
+
     name = "warm-up"
     tolerance = 0.5
 
@@ -132,30 +129,31 @@ class _WarmUp(Solver):
         self._solver = solver
 
     def at(self, variances: Variances) -> System:
-        return self._solver.at(variances)
+        return self._solver.at(variances, warm_up=True)
 
 
 class _Iterated(System):
     log_determinant = np.nan
 
-    def __init__(self, solver: IterativeSolver, covariance: Covariance) -> None:
-        self._solver, self._covariance = solver, covariance
+    def __init__(self, solver: IterativeSolver, covariance: Covariance, warm_up: bool) -> None:
+        self._solver, self._covariance, self._warm_up = solver, covariance, warm_up
 
     def solve(self, right: Floats, fixed_right: Floats | None = None) -> tuple[Floats, Floats]:
         if np.array_equal(right, self._solver.model.values[:, None]) and fixed_right is None:
-            outcome = self._solver.solve_records(self._covariance)
+            outcome = self._solver.solve_records(self._covariance, self._warm_up)
         else:
             tolerance = _FOR_INFORMATION if fixed_right is None else _FOR_ERRORS
-            outcome = self._covariance.solve(right, fixed_right, tolerance=tolerance)
+            outcome = self._covariance.solve(right, fixed_right, tolerance=tolerance, task=_ERRORS)
         return outcome.projected, outcome.fixed
 
     def traces(self) -> list[Floats]:
-        return self._solver.traces(self._covariance)
+        return self._solver.traces(self._covariance, self._warm_up)
 
     def error_variances(self, animals: Ints) -> Floats:
         settings = self._solver.settings
         is_cheap = settings.reliability == "auto" and len(animals) * len(self._solver.model) <= _FEW
-        if settings.reliability == "exact" or is_cheap or len(animals) <= reliability.SAMPLE_SIZE:
+        are_few = len(animals) <= reliability.sample_for(self._solver.model).size
+        if settings.reliability == "exact" or is_cheap or are_few:
             self._solver.details["reliability_method"] = "exact"
             errors, diagonal = reliability.exact_error_variances(self._covariance, animals)
             self._solver.relationship.diagonal()[animals] = diagonal
@@ -168,40 +166,7 @@ class _Iterated(System):
 
     def fixed_error_variances(self) -> Floats:
         model = self._solver.model
-        if model.n_fixed > MOST_FIXED_ERRORS:
+        if model.n_fixed > _MOST_FIXED_ERRORS:
             return np.full(model.n_fixed, np.nan)
         nothing, unit = np.zeros((len(model), model.n_fixed)), np.eye(model.n_fixed)
-        return self._covariance.solve(nothing, -unit, tolerance=1e-4).fixed.diagonal()
-
-
-class Approximating(Solver):
-    """An exact solver, with the approximate error variances of the iterative one."""
-
-    def __init__(self, exact: Solver, iterative: IterativeSolver) -> None:
-        super().__init__(iterative.model)  # its diagonal of K goes with its error variances
-        self._exact, self._iterative = exact, iterative
-        self.name, self.tolerance, self.details = exact.name, exact.tolerance, iterative.details
-
-    def improve_start(self, variances: Variances) -> Variances:
-        return self._exact.improve_start(variances)
-
-    def at(self, variances: Variances) -> System:
-        return _Approximated(self._exact.at(variances), self._iterative.at(variances))
-
-
-class _Approximated(System):
-    def __init__(self, exact: System, iterated: System) -> None:
-        self._exact, self._iterated = exact, iterated
-        self.log_determinant = exact.log_determinant
-
-    def solve(self, right: Floats, fixed_right: Floats | None = None) -> tuple[Floats, Floats]:
-        return self._exact.solve(right, fixed_right)
-
-    def traces(self) -> list[Floats]:
-        return self._exact.traces()
-
-    def error_variances(self, animals: Ints) -> Floats:
-        return self._iterated.error_variances(animals)
-
-    def fixed_error_variances(self) -> Floats:
-        return self._iterated.fixed_error_variances()
+        return self._covariance.solve(nothing, -unit, tolerance=1e-4, task=_ERRORS).fixed.diagonal()

@@ -5,12 +5,16 @@ step, so REML converges to a point, whose Monte Carlo error is about the standar
 root of their number.
 """
 
+import itertools
+
 import numpy as np
 
-from genopred import parallel
 from genopred.arrays import Floats
 from genopred.iterative.covariance import ROUGH_FROM, Covariance, columns_at_once
 from genopred.iterative.genomic import random_signs
+from genopred.mixed.model import Model
+
+_FEW_PROBES = 8
 
 
 def _root(covariance: Floats) -> Floats:
@@ -48,32 +52,36 @@ class Probes:
     """Keeps each step's solutions, as the start of the next."""
 
     def __init__(self, count: int, seed: int) -> None:
-        self.count, self._seed = count, seed
+        self._count, self._seed = count, seed
         self._starts: dict[int, Floats] = {}
 
-    def _solve(self, covariance: Covariance, batch: int, count: int, tolerance: float) -> Floats:
-        simulated = _simulated(covariance, np.random.default_rng([self._seed, batch]), count)
-        start = self._starts.get(batch)
-        projected = covariance.solve(simulated, tolerance=tolerance, start=start).projected
-        self._starts[batch] = projected.astype(np.float32)
-        return projected
+    def _batches(self, model: Model, few: bool) -> list[slice]:
+        first = min(_FEW_PROBES, self._count)
+        rest = range(first, first if few else self._count, min(32, columns_at_once(model)))
+        return list(itertools.starmap(slice, itertools.pairwise([0, *rest, rest.stop])))
 
-    def samples(self, covariance: Covariance, first_batch_only: bool = False) -> list[Floats]:
+    def _solve(self, covariance: Covariance, batch: slice, tolerance: float) -> Floats:
+        rng, start = np.random.default_rng([self._seed, batch.start]), self._starts.get(batch.start)
+        simulated = _simulated(covariance, rng, batch.stop - batch.start)
+        task = f"REML, probes {batch.start + 1:,} to {batch.stop:,}"
+        outcome = covariance.solve(simulated, tolerance=tolerance, task=task, start=start)
+        self._starts[batch.start] = outcome.projected.astype(np.float32)
+        return outcome.projected
+
+    def samples(self, covariance: Covariance, few: bool) -> list[Floats]:
         """For each term, every probe's estimate of its matrix of traces."""
         model, kinship = covariance.model, covariance.kinship
         # A trace grows with the number of records, and its standard error only with the root.
         tolerance = float(np.clip(0.2 / np.sqrt(len(model)), ROUGH_FROM, 1e-3))
-        batches = parallel.blocks(self.count, min(32, columns_at_once(model)))
         parts = [
-            _quadratics(covariance, self._solve(covariance, k, batch.stop - batch.start, tolerance))
-            for k, batch in enumerate(batches[:1] if first_batch_only else batches)
+            _quadratics(covariance, self._solve(covariance, batch, tolerance))
+            for batch in self._batches(model, few)
         ]
         samples = [np.concatenate(of_term) for of_term in zip(*parts, strict=True)]
         if shift := kinship.blend.shift:  # it may be negative, so it is not drawn but worked out
             effects = kinship.shifted()[:, None, None] * _root(covariance.variances[0])
-            solved = covariance.solve(model.genetic.to_observations(effects), tolerance=tolerance)
-            for of_term, added in zip(
-                samples, _quadratics(covariance, solved.projected), strict=True
-            ):
+            right = model.genetic.to_observations(effects)
+            solved = covariance.solve(right, tolerance=tolerance, task="REML, the tuning").projected
+            for of_term, added in zip(samples, _quadratics(covariance, solved), strict=True):
                 of_term += shift * added.sum(axis=0)
         return samples

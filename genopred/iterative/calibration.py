@@ -1,0 +1,36 @@
+"""A regression on a small sample, which corrects an approximation for all."""
+
+import numpy as np
+
+from genopred.arrays import Floats, Ints
+
+_RIDGE = 0.1
+
+
+class Calibration:
+    """Chooses up to `count` `rows`, spread along the first of the `predictors`."""
+
+    def __init__(self, predictors: list[Floats], count: int, rng: np.random.Generator) -> None:
+        self._features = features = np.column_stack([np.ones(len(predictors[0])), *predictors])
+        features[:, 1:] -= features[:, 1:].mean(axis=0)
+        features[:, 1:] /= np.maximum(features[:, 1:].std(axis=0), 1e-3)
+        # Unusual rows steer a regression most, so more of them are taken, at lower weights.
+        spread = np.linalg.pinv(features.T @ features, 1e-10, hermitian=True)
+        leverage = np.einsum("ij,ij->i", features @ spread, features)
+        chances = 1 / len(features) + leverage / leverage.sum()
+        order = np.argsort(features[:, 1], kind="stable")
+        steps = (np.arange(count) + rng.random()) * chances.sum() / count
+        places = np.searchsorted(np.cumsum(chances[order]), steps).clip(0, len(order) - 1)
+        self.rows: Ints = np.unique(order[places])
+        self._weights = 1 / chances[self.rows]
+
+    def corrections(self, misses: Floats) -> tuple[Floats, float]:
+        """For all rows, from the `misses` of the chosen; and their mean leave-one-out error."""
+        sample, count = self._features[self.rows], self._features.shape[1]
+        weighted = sample.T * (self._weights / self._weights.mean())
+        penalty = np.diag(_RIDGE * (np.arange(count) > 0) + 1e-9) * len(sample) ** 0.5
+        solver = np.linalg.solve(weighted @ sample + penalty, weighted)
+        out = self._features @ (solver @ misses)
+        left_out = (misses - out[self.rows]) / (1 - (sample @ solver).diagonal()).clip(1e-3)
+        out[self.rows] = misses
+        return out, float(np.average(np.abs(left_out), weights=self._weights))
