@@ -198,6 +198,15 @@ def test_an_unseen_allele_is_named_by_a_panel_on_the_other_strand():
     assert (merged.snps.allele[0], merged.snps.other_allele[0]) == ("A", "G")
 
 
+def test_a_nameless_panel_is_not_merged_with_one_numbered_before_a_filter():
+    panels = [
+        Genotypes.from_dosages(np.ones((1, 3)), labels(animal), snps)
+        for animal, snps in (("a", Snps.unmapped(labels([1, 3, 4]))), ("b", Snps.numbered(3)))
+    ]
+    with pytest.raises(InputError, match="need SNP names"):
+        merge(panels, ["one", "two"], shared_only=True)
+
+
 def test_gencall_filters_and_a_map(workdir, rng):
     ids, names = [f"a{i}" for i in range(30)], [f"s{j}" for j in range(8)]
     lines = genotype_files.finalreport(random_dosages(rng, 30, 8), ids, names).splitlines(True)

@@ -267,13 +267,12 @@ class Table:
 
     def _refuse_grouping_points(self, cells: pa.Array, column: Column) -> None:
         """Beside columns with decimal commas, 8.123 may well be eight thousand."""
-        if not _any_match(cells[:_ROWS_JUDGED], _POINT_MAY_GROUP_THOUSANDS):
-            return
-        grouped = _mask(pc.match_substring_regex(cells, _POINT_MAY_GROUP_THOUSANDS))
-        if (grouped == _mask(pc.match_substring(cells, "."))).all() and any(
+        if _any_match(cells[:_ROWS_JUDGED], _POINT_MAY_GROUP_THOUSANDS) and any(
             _any_match(other[:_ROWS_JUDGED], r"^[-+]?\d+,\d+$") for other in self._cells
         ):
-            self._refuse(grouped, column, _AMBIGUOUS.format("point"))
+            grouped = _mask(pc.match_substring_regex(cells, _POINT_MAY_GROUP_THOUSANDS))
+            if (grouped == _mask(pc.match_substring(cells, "."))).all():
+                self._refuse(grouped, column, _AMBIGUOUS.format("point"))
 
     def _respell_numbers(self, cells: pa.Array, column: Column) -> pa.Array:
         """Decimal commas and typographic signs as plain numbers; anything else is refused."""

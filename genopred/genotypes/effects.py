@@ -24,25 +24,14 @@ class SnpEffects:
     observed: Floats | None = None  # the training frequencies, where they are not the centring
 
 
-def _highest_number(snps: Snps) -> int:
-    numbers = (int(name) for name in snps.name if name.isdecimal() and len(name) < 10)
-    return snps.unnamed_count or max(numbers, default=0)
-
-
-def _refuse_other_numbering(wanted: Snps, panel: Snps, panel_source: object) -> None:
-    """SNPs that go by their place in a file are the same only in files of one panel."""
-    for one, other in ((wanted, panel), (panel, wanted)):
-        if one.unnamed_count and _highest_number(other) > one.unnamed_count:
-            raise InputError(
-                f"the SNPs of {panel_source} are numbered up to {_highest_number(panel):,} and "
-                f"those of the fit up to {_highest_number(wanted):,}, so the same number is not "
-                "the same SNP; name them with --map in both runs"
-            )
-
-
 def match_snps(wanted: Snps, panel: Snps, source: object, panel_source: object) -> Ints:
     """Each wanted SNP's row in the panel, or -1. SNPs that share a name are told by position."""
-    _refuse_other_numbering(wanted, panel, panel_source)
+    if wanted.numbered_unlike(panel):
+        raise InputError(
+            f"the SNPs of {panel_source} are numbered up to {panel.highest_number():,} and those "
+            f"of the fit up to {wanted.highest_number():,}, so the same number is not the same "
+            "SNP; name them with --map in both runs"
+        )
     ours, theirs = np.split(numbering(np.concatenate([wanted.name, panel.name])), [len(wanted)])
     size = len(wanted) + len(panel)
     shared = np.maximum(np.bincount(ours, minlength=size), np.bincount(theirs, minlength=size)) > 1

@@ -43,6 +43,15 @@ class Snps:
         """The rows by chromosome and position; without a map, in their own order."""
         return np.lexsort((self.pos, self.chrom.astype(str)))
 
+    def highest_number(self) -> int:
+        numbers = (int(name) for name in self.name if name.isdecimal() and len(name) < 10)
+        return self.unnamed_count or max(numbers, default=0)
+
+    def numbered_unlike(self, other: "Snps") -> bool:
+        """Whether one goes by places in a file, and the other has a number beyond its end."""
+        pairs = (self, other), (other, self)
+        return any(a.unnamed_count and b.highest_number() > a.unnamed_count for a, b in pairs)
+
     @classmethod
     def unmapped(cls, names: Labels) -> "Snps":
         chrom, allele, other_allele = np.full((3, len(names)), UNKNOWN, object)

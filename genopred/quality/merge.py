@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from dataclasses import dataclass, fields
+from itertools import combinations
 
 import numpy as np
 
@@ -79,7 +80,8 @@ def _refuse_unlike_panels(panels: list[Genotypes], names: list[str]) -> None:
         described = " and ".join(f"{name} as {kind}" for kind, name in codings.items() if kind)
         raise InputError(f"alleles are coded in {described}; export the panels with one coding")
     numbered = [p for p in panels if (p.snps.name == labels(range(1, p.n_snps + 1))).all()]
-    if len({panel.n_snps for panel in numbered}) > 1:
+    unlike = any(a.snps.numbered_unlike(b.snps) for a, b in combinations(panels, 2))
+    if unlike or len({panel.n_snps for panel in numbered}) > 1:
         raise InputError("panels of different sizes need SNP names to be merged: give --map")
 
 
