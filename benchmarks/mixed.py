@@ -14,9 +14,9 @@ from width import HERDS, SHAPE
 TWO_TRAITS = "--n-traits 2 --genetic-correlation 0.5 --residual-correlation 0.2"
 
 
-def gblup_command(prefix: str) -> str:
+def gblup_command(prefix: str, out: str = "") -> str:
     files = f"--genotypes {prefix} --phenotypes {prefix}.phenotypes.tsv"
-    return f"genopred gblup {files} --trait y --out mixed/{prefix}"
+    return f"genopred gblup {files} --trait y --out mixed/{out or prefix}"
 
 
 def genotyped_ids(prefix: str) -> list[str]:
@@ -49,7 +49,8 @@ def time_folds(prefix: str) -> None:
     rows = [("id", *"abcdefg"), *zip(ids, *schemes, strict=True)]
     (FOLDER / "mixed_folds.tsv").write_text("".join("\t".join(map(str, r)) + "\n" for r in rows))
     given = "--var-genetic 0.4 --var-residual 0.6 --folds mixed_folds.tsv"
-    print(f"{prefix}: 35 folds with given variances: {timed(f'{gblup_command(prefix)} {given}')}")
+    timing = timed(f"{gblup_command(prefix, 'folds')} {given}")
+    print(f"{prefix}: 35 folds with given variances: {timing}")
 
 
 def time_model(name: str, simulated: str, command: str) -> None:

@@ -76,7 +76,7 @@ def with_missing_calls(prefix: str, share: float = 0.01) -> str:
 
 def missing() -> None:
     prefix = with_missing_calls(angus())
-    peer(plink(prefix), ours(f"makeG --genotypes {prefix}", "G_missing", 1), enough=8.5)
+    peer(plink(prefix), ours(f"makeG --genotypes {prefix}", "G_missing", 1), enough=11.5)
 
 
 def vanraden2() -> None:
@@ -97,7 +97,7 @@ def _cluster(prefix: str, enough: float | None) -> None:
 
 
 def cluster() -> None:
-    _cluster(angus(), enough=21)
+    _cluster(angus(), enough=25)
 
 
 def agreement() -> None:
