@@ -106,6 +106,7 @@ def test_records_that_the_model_cannot_use_are_named(rng):
     write_tsv("pedigree.tsv", id=ids, sire=ids + 100, dam=ids + 200)
     write_tsv("ebv.tsv", id=ids, ebv=rng.normal(size=40))
     write_tsv("y.tsv", id=ids, y=rng.normal(size=40))
-    assert "cannot separate" in refusal(VALIDATE)
+    named = "cannot separate the genetic and residual variances of prediction and response"
+    assert named in refusal(VALIDATE)
     write_tsv("y.tsv", id=[*ids, 7], y=rng.normal(size=41))
     assert "'7' has several records" in refusal(VALIDATE)
