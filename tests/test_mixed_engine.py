@@ -17,7 +17,7 @@ from textbook import (
 
 from genopred.arrays import labels
 from genopred.errors import InputError
-from genopred.fitting import tasks
+from genopred.fitting import routes, tasks
 from genopred.genomic.blend import Blend
 from genopred.mixed import exact
 from genopred.mixed.canonical import Canonical, common_model
@@ -184,7 +184,7 @@ def test_a_pilot_leads_to_the_same_optimum(rng, monkeypatch, caplog, worth_probi
     model, _ = random_case(rng, "repeatability", "H")
     expected = fit(Equations(model))
     monkeypatch.setattr(exact, "COSTLY_SIZE", 1)
-    monkeypatch.setattr(tasks, "_WORTH_PROBING", worth_probing)
+    monkeypatch.setattr(routes, "_WORTH_PROBING", worth_probing)
     caplog.set_level("DEBUG", "genopred")
     found = fit(tasks.choose_solver(model, tasks.Settings(solver="direct")))
     assert "pilot" in caplog.text
