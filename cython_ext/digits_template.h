@@ -88,8 +88,8 @@ TARGET static void NAME(add_digits)(const uint8_t *packed, int64_t stride, int64
             const uint8_t *two = packed + LEAST(snp + 2 * step + 1, snps - 1) * stride;
             for (int64_t byte = 0; byte < bytes; byte += WIDTH) {
                 Words a = NAME(recode)(one + byte), b = NAME(recode)(two + byte);
-                __builtin_prefetch(one + byte + 4 * stride);
-                __builtin_prefetch(two + byte + 4 * stride);
+                __builtin_prefetch(one + byte + 16 * stride);
+                __builtin_prefetch(two + byte + 16 * stride);
                 pairs[byte / WIDTH][0][step] = (a & 0x00FF) | (b << 8);
                 pairs[byte / WIDTH][1][step] = (a >> 8) | (b & 0xFF00);
             }

@@ -39,8 +39,11 @@ class Covariance:
     def genetic_times(self, effects: Floats, *, rough: bool = False) -> Floats:
         """(Σ ⊗ K) · effects"""
         covariance = self.variances[0]
-        mixed = covariance * effects if covariance.size == 1 else covariance @ effects
-        return self.related(mixed, rough=rough)
+        if covariance.size > 1:
+            return self.related(covariance @ effects, rough=rough)
+        out = self.related(effects, rough=rough)
+        out *= covariance
+        return out
 
     @cached_property
     def _residual(self) -> Floats:

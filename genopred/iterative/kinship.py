@@ -99,20 +99,19 @@ class SingleStepKinship(Kinship):
         kept = self.pedigree.pedigree.ancestors(self.genotyped)
         return Conditional(self.pedigree.inverse_among(kept), np.searchsorted(kept, self.genotyped))
 
-    def _spread(self, by_genotyped: Floats) -> Floats:
-        """J · by_genotyped"""
-        weights = np.zeros((self.pedigree.size, by_genotyped.shape[1]))
-        weights[self.genotyped] = self.conditional.solve(by_genotyped)
+    def _spread(self, by_genotyped: Floats, by_animal: Floats | None = None) -> Floats:
+        """J · by_genotyped + A · by_animal"""
+        shape = self.pedigree.size, by_genotyped.shape[1]
+        weights = np.zeros(shape) if by_animal is None else by_animal.astype(float)
+        weights[self.genotyped] += self.conditional.solve(by_genotyped)
         return self.pedigree.times(weights)
 
     def times(self, vectors: Floats, *, rough: bool = False) -> Floats:
-        blend, out = self.blend, self.pedigree.times(vectors)
-        by_pedigree = out[self.genotyped]
+        blend, by_pedigree = self.blend, self.pedigree.times(vectors)[self.genotyped]
         gathered = self.conditional.solve(by_pedigree)  # J′·vectors, and A22 times it is known
         change = (blend.on_a22 - 1) * by_pedigree + blend.shift * gathered.sum(axis=0)
         change += blend.on_g * self.genomic.times(gathered, rough=rough)
-        out += self._spread(change)
-        return out
+        return self._spread(change, vectors)
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         out = _drawn_down(self.pedigree, rng, count)
