@@ -1,6 +1,6 @@
 """The matrix-free solver and metafounders. Usage: scale.py PART ...
 
-Parts: paper, classic, national, ssgblup, gblup, scan.
+Parts: paper, classic, national, reliabilities, ssgblup, gblup, scan.
 """
 
 import sys
@@ -58,11 +58,19 @@ def national_herd(animals: int) -> str:
     )
 
 
+def time_national(animals: int, reliability: str) -> None:
+    model = "--trait y --fixed group --var-genetic 0.3 --var-residual 0.7 --out national"
+    timing = timed(f"{single_step(national_herd(animals))} {model} --reliability {reliability}")
+    print(f"{animals:,} animals: {timing}", first_fit("national"))
+
+
 def national() -> None:
-    model = "--trait y --fixed group --var-genetic 0.3 --var-residual 0.7 --reliability none"
     for animals in (100_000, 1_000_000):
-        timing = timed(f"{single_step(national_herd(animals))} {model} --out national")
-        print(f"{animals:,} animals: {timing}", first_fit("national"))
+        time_national(animals, "none")
+
+
+def reliabilities() -> None:
+    time_national(1_000_000, "auto")
 
 
 def checked_herd() -> str:
@@ -130,7 +138,7 @@ def scan() -> None:
     print(f"{timing.output}scan: {timing}")
 
 
-PARTS = (paper, classic, national, ssgblup, gblup, scan)
+PARTS = (paper, classic, national, reliabilities, ssgblup, gblup, scan)
 
 if __name__ == "__main__":
     for part in PARTS:

@@ -11,10 +11,11 @@ from numpy.testing import assert_allclose
 from test_mixed_engine import KINDS, random_case
 from textbook import random_covariance, random_pedigree, random_records, tabular_a
 
+from genopred import parallel
 from genopred.genomic.blend import Blend
 from genopred.genotypes.packed import Genotypes
 from genopred.genotypes.vanraden import code_genotypes
-from genopred.iterative import heartbeat, preconditioners, stacks
+from genopred.iterative import covariance, heartbeat, preconditioners, stacks
 from genopred.iterative.definite import require_definite
 from genopred.iterative.relatives import Families, Inheritance
 from genopred.iterative.solver import Iterations, IterativeSolver
@@ -61,6 +62,15 @@ def test_the_preconditioner_of_last_resort_gives_the_same(rng, kind, monkeypatch
     result = fit(iterative(model), variances, accuracy_of=NOBODY)
     assert result.details["preconditioner"] == "unrelated records"
     assert_allclose(result.solution.ebv, textbook.solve(variances)[2], atol=1e-5)
+
+
+def test_columns_that_are_solved_side_by_side_give_the_same(rng, monkeypatch):
+    model, textbook = random_case(rng, "three traits", "A")
+    monkeypatch.setattr(covariance, "_WORTH_SHARING", 0)
+    variances = random_variances(rng, model)
+    with parallel.limit(2):
+        found = fit(iterative(model), variances).solution
+    assert_allclose(found.pev, textbook.solve(variances)[3], atol=2e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("factor", [1e-6, 1, 1e6])

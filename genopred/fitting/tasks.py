@@ -10,7 +10,8 @@ import numpy as np
 
 from genopred import parallel
 from genopred.errors import GenopredError
-from genopred.fitting.routes import Request, choose_route
+from genopred.fitting.costs import Request
+from genopred.fitting.routes import choose_route
 from genopred.iterative.definite import require_definite
 from genopred.iterative.solver import Iterations
 from genopred.mixed.deletion import FoldSolver, SharedInverse

@@ -15,12 +15,13 @@ ROUGH_FROM = 1e-4  # a tolerance from which rough products are good enough
 
 _NUMBERS_IN_A_BLOCK = 1 << 24
 _MOST_COLUMNS = 64
+_SHARES, _WORTH_SHARING = 4, 100_000  # records
 
 
 def columns_at_once(model: Model) -> int:
     """Columns that are solved together converge sooner, but each takes memory."""
     longest = max(len(model), model.genetic.size * len(model.genetic.dimensions))
-    return min(_MOST_COLUMNS, max(4, _NUMBERS_IN_A_BLOCK // longest // 2 * 2))
+    return min(_MOST_COLUMNS, max(4, _NUMBERS_IN_A_BLOCK // longest // 8 * 8))
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,8 @@ class Covariance:
         task: str,
         start: Floats | None = None,
     ) -> Outcome:
-        parts = [
-            conjugate_gradients(
+        def solve_part(part: slice) -> Outcome:
+            return conjugate_gradients(
                 partial(self.times, rough=tolerance >= ROUGH_FROM),
                 self.precondition,
                 self.model.fixed,
@@ -78,8 +79,11 @@ class Covariance:
                 start=None if start is None else start[:, part],
                 task=task,
             )
-            for part in parallel.blocks(right.shape[1], columns_at_once(self.model))
-        ]
+
+        # Products with G use every thread. Sweeps of a pedigree do not, so its columns are shared.
+        shares = _SHARES if not self.kinship.genomic and len(self.model) >= _WORTH_SHARING else 1
+        blocks = parallel.blocks(right.shape[1], columns_at_once(self.model) // shares)
+        parts = parallel.side_by_side(solve_part, blocks, uses_blas=True, at_most=shares)
         if len(parts) == 1:
             return parts[0]
         return Outcome(

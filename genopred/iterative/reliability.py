@@ -32,7 +32,7 @@ def sample_for(model: Model) -> Sample:
     is_large = (
         model.genetic.size >= _MANY_LEVELS or model.relationship.dense_size >= _MANY_GENOTYPED
     )
-    return Sample(32, 2e-2) if is_large else Sample(96, 5e-3)
+    return Sample(32, 4e-2) if is_large else Sample(96, 5e-3)
 
 
 def _solved(

@@ -1,0 +1,104 @@
+"""Estimates of the time and the memory of a fit, before any of its work is done.
+
+Times are for one core, so that the number of threads never changes the route.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from genopred.genotypes.packed import MISSING_CODE
+from genopred.iterative.covariance import columns_at_once
+from genopred.iterative.factor import MAX_RANK
+from genopred.iterative.reliability import sample_for
+from genopred.iterative.solver import Iterations
+from genopred.machine import available_memory, describe_bytes
+from genopred.mixed.direct import direct_route
+from genopred.mixed.equations import Equations
+from genopred.mixed.model import Model
+
+_FLOPS = 6e10
+_GENOTYPES_A_SECOND = 5e10
+_SECONDS_AN_EQUATION = 2.5e-8  # in one iteration
+_REML_STEPS = 7
+
+
+@dataclass(frozen=True)
+class Request:
+    solver: str
+    reliability: str
+    reml: bool
+    likelihood: bool  # fits are to be compared by it
+
+    @property
+    def wants_exact(self) -> bool:
+        return self.reml or self.likelihood or self.reliability == "auto"
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    memory: float  # bytes
+
+    def __str__(self) -> str:
+        seconds = math.ceil(self.seconds)
+        time = f"{seconds / 60:,.0f} min" if seconds > 120 else f"{seconds} s"
+        return f"about {time} of CPU time and {describe_bytes(self.memory)}"
+
+    @property
+    def fits(self) -> bool:
+        return self.memory <= available_memory()
+
+
+def _held(model: Model) -> float:
+    """Bytes that every route needs: the program, the IDs, the records and the genotypes."""
+    z = model.relationship.z
+    packed = z.genotypes.packed.size if z else 0
+    return 2e8 + packed + 300.0 * (model.genetic.size + len(model))
+
+
+def _usual_iterations(model: Model) -> float:
+    """They grow with the records, with how much the best of them tell, and with genotypes."""
+    heavy = np.quantile(model.weights, 0.9) > 10
+    slope = 0.25 if model.relationship.dense_size else 0.12
+    return float(np.clip(slope * math.sqrt(len(model)), 30, 300)) * (3 if heavy else 1)
+
+
+def iterative_cost(model: Model, request: Request, settings: Iterations) -> Cost:
+    """The divisors are the probes, or animals, that cost as much as the solve for the records."""
+    z, dimensions = model.relationship.z, len(model.genetic.dimensions)
+    levels, genotyped = dimensions * model.genetic.size, model.relationship.dense_size
+    length, cells = len(model) + levels, genotyped * (len(z.values) if z else 10 * genotyped)
+    iteration = 2 * dimensions * cells / _GENOTYPES_A_SECOND + _SECONDS_AN_EQUATION * length
+    solves = 1 + request.reml * (_REML_STEPS + settings.probes / 3)
+    seconds = regression = 0.0
+    if request.reliability == "exact":
+        solves += levels / 4
+    elif request.reliability != "none":
+        solves += dimensions * sample_for(model).size / 15
+        rank = min(MAX_RANK, len(z.values)) if z else genotyped
+        seconds = dimensions * genotyped * rank**2 / _FLOPS
+        regression = 4.0 * rank * ((2 + dimensions) * rank + 12_000) + 160 * dimensions * levels
+    columns = columns_at_once(model) if request.reml or request.reliability != "none" else 1
+    starts = 4 * request.reml * settings.probes * len(model)
+    working = max(regression, 50 * columns * length) + starts
+    of_g = 2 * z.genotypes.code_counts[:, MISSING_CODE].sum() if z else 16 * genotyped**2
+    seconds += solves * _usual_iterations(model) * iteration
+    return Cost(seconds, float(_held(model) + working + of_g + 150 * length))
+
+
+def direct_cost(model: Model, request: Request) -> Cost:
+    """Of the dense algebra. What the sparse equations cost is known only once they are ordered."""
+    route, relationship = direct_route(model, reml=request.reml), model.relationship
+    forming = relationship.dense_size**2 * len(relationship.z.values) / 10 if relationship.z else 0
+    return Cost((route.flops + forming) / _FLOPS, route.memory + _held(model))
+
+
+def with_fill(cost: Cost, solver: Equations, copies: int, request: Request) -> Cost:
+    inverts = request.reml or request.reliability != "none"
+    passes = (3 if inverts else 1) * (_REML_STEPS if request.reml else 1)
+    seconds = copies * passes * (solver.analysis.flops / _FLOPS + 2e-6 * solver.analysis.size)
+    stored = (1 + inverts) * solver.analysis.n_values - inverts * solver.analysis.tail_size**2
+    memory = _held(solver.model) + 8.0 * copies * stored
+    return Cost(max(cost.seconds, seconds), max(cost.memory, memory + 600 * solver.analysis.size))
