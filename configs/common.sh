@@ -3,7 +3,8 @@
 set -euo pipefail
 export LC_ALL=C  # a decimal point, whatever the user's locale
 
-# awk on genopred's tables, where $c["name"] is the column of that name.
+# awk on genopred's own tables (the user's are read by genopred alone),
+# where $c["name"] is the column of that name.
 # Usage: table 'PROGRAM' [name=value ...] FILE...
 table() {
     awk -F '\t' -v OFS='\t' -v OFMT='%.10g' \
@@ -61,12 +62,7 @@ train_without_sharing() {
     local folds=$1 scheme=$2 responses=$3 fold job
     for fold in $(table '$c[scheme] ~ /^[1-9]/ { print $c[scheme] }' "scheme=$scheme" "$folds" | sort -un); do
         job=$4/$scheme-$fold
-        mkdir -p "$4"
-        table 'BEGIN { print "id" }
-               FILENAME == folds { if ($c[scheme] == fold) held_out[$1]; next }
-               !($1 in held_out) { print $1 }' \
-            "scheme=$scheme" "fold=$fold" "folds=$folds" "$folds" "$RECORDS" > "$job.training.tsv"
-        evaluate "$job.evaluation" --ids "$job.training.tsv"
+        evaluate "$job.evaluation" --folds "$folds" --scheme "$scheme" --fold "$fold" --fold-ebvs
         genopred deregress --ebv "$job.evaluation.ebv.tsv" --pedigree "$PEDIGREE" --h2 "$H2" \
             --c 0.4 --min-reliability 0.1 --out "$job.proofs"
         bayesc --phenotypes "$job.proofs.debv.tsv" --trait "$responses" --weight weight \
@@ -82,6 +78,7 @@ bayesc() {
 # Without data of the user's own, simulate a herd. $SIMULATE overrides the options given here.
 # Usage: simulate_unless_given [options of simulate]
 simulate_unless_given() {
+    [[ $OUT == /* ]] || OUT=./$OUT  # awk would take a path like h2=0.3/x for an assignment
     TRAIT=${TRAIT:-y} GROUP=${GROUP:-group}
     if [[ -n ${GENOTYPES:-} ]]; then
         : "${PEDIGREE:?must be set beside GENOTYPES}" "${RECORDS:?must be set beside GENOTYPES}"

@@ -5,7 +5,7 @@
 #     bash configs/duroc.sh [FOLDER]
 #
 # It simulates a herd of the study's size. For your own, set GENOTYPES (a .bed file), PEDIGREE,
-# RECORDS (tab-separated, IDs first), TRAIT, GROUP (contemporary groups), FIXED and H2.
+# RECORDS (IDs first), TRAIT, GROUP (contemporary groups), FIXED and H2.
 # K, ITERATIONS and BURN_IN may be set too.
 
 source "$(dirname "$0")/common.sh"

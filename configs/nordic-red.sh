@@ -5,7 +5,7 @@
 #     bash configs/nordic-red.sh [FOLDER]
 #
 # It simulates progeny-tested bulls. For your own, set GENOTYPES (a .bed file), PEDIGREE
-# (tab-separated: id, sire, dam, TIME), RECORDS (tab-separated: IDs first, TRAIT, GROUP, TIME),
+# (id, sire, dam, TIME), RECORDS (IDs first, TRAIT, GROUP, TIME),
 # TRAIT, GROUP (contemporary groups), FIXED, H2, TIME (a column of birth years) and TEST_FROM.
 
 source "$(dirname "$0")/common.sh"
@@ -16,22 +16,22 @@ simulate_unless_given --sires 300 --dams 12000 --generations 6 --sire-replacemen
     --dam-replacement 0.5 --phenotyped females --genotyping sires --genotyped 1200 \
     --snps 5000 --qtl 300 --chromosomes 10 --group-variance 0.5
 GENOTYPED=${GENOTYPES%.bed}.fam
-mkdir -p "$OUT"
 
 # 1. Bulls born from TEST_FROM on are the test set. Their daughters are born later still.
-table 'pass == 1 { is_sire[$c["sire"]]; next }
-       FNR == 2 { print "id", time }
-       $c["id"] in is_sire { print $c["id"], $c[time] }' \
-    "time=$TIME" pass=1 "$PEDIGREE" pass=2 "$PEDIGREE" > "$OUT/bulls.tsv"
-genopred cluster --method forward --data "$OUT/bulls.tsv" --time-column "$TIME" \
+genopred makeA --pedigree "$PEDIGREE" --out "$OUT/sorted"
+table 'BEGIN { print "id" } $c["sire"] !~ /^(0|NA)$/ && !seen[$c["sire"]]++ { print $c["sire"] }' \
+    "$OUT/sorted.pedigree.tsv" > "$OUT/bulls.tsv"
+genopred cluster --method forward --data "$PEDIGREE" --time-column "$TIME" \
     --test-from "$TEST_FROM" --out "$OUT/split"
 
 # 2. The bulls' proofs. The paper takes both sets from one evaluation, in which a reference bull's
 # proof holds his sons' daughters. Here each has its own records, split where the test bulls' first
 # daughters could be born, so that a trait of pure noise validates at 0.
+genopred cluster --method forward --data "$RECORDS" --time-column "$TIME" \
+    --test-from "$(awk -v year="$TEST_FROM" 'BEGIN { print year + 1 }')" --out "$OUT/cows"
 for set in reference test; do
-    table 'BEGIN { print "id" } ($c[time] > cut) == (set == "test") { print $1 }' \
-        "time=$TIME" "cut=$TEST_FROM" "set=$set" "$RECORDS" > "$OUT/$set.cows.tsv"
+    table 'BEGIN { print "id" } $c["forward"] == (set == "test") { print $c["id"] }' \
+        "set=$set" "$OUT/cows.folds.tsv" > "$OUT/$set.cows.tsv"
     evaluate "$OUT/$set.evaluation" --ids "$OUT/$set.cows.tsv"
     genopred deregress --method jairath --ebv "$OUT/$set.evaluation.ebv.tsv" \
         --ids "$OUT/bulls.tsv" --pedigree "$PEDIGREE" --min-reliability 0.1 --out "$OUT/$set"

@@ -5,8 +5,8 @@
 #
 #     bash configs/red-angus.sh [FOLDER]
 #
-# It simulates a herd. For your own, set GENOTYPES (a .bed file), PEDIGREE, RECORDS (tab-separated,
-# IDs first), TRAIT, GROUP (contemporary groups), FIXED, and EPD (id, epd, BIF accuracy).
+# It simulates a herd. For your own, set GENOTYPES (a .bed file), PEDIGREE, RECORDS (IDs
+# first), TRAIT, GROUP (contemporary groups), FIXED, and EPD (id, epd, BIF accuracy).
 # H2, SCHEMES, K, ITERATIONS and BURN_IN default to the paper's.
 
 source "$(dirname "$0")/common.sh"

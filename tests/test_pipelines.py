@@ -40,8 +40,8 @@ def test_red_angus():
 
 
 def test_duroc():
-    run("duroc.sh", "pigs", SIMULATE=SMALL_GENOME, **SHORT)
-    table = Tsv("pigs/accuracy.tsv")
+    run("duroc.sh", "h2=0.4", SIMULATE=SMALL_GENOME, **SHORT)
+    table = Tsv("h2=0.4/accuracy.tsv")
     assert table["trait"] == ["debv", "debv_with_pa"]
     assert (table.numbers("true") > table.numbers("unshared")).all()
     assert (table.numbers("unshared") > 0.1).all()
@@ -64,8 +64,9 @@ def test_nordic_red_predicts_without_seeing_the_later_records(rng):
     later = records.numbers("generation") > 5
     noise = np.where(later, rng.normal(size=len(later)), records.numbers("y"))
     write_tsv("noise.tsv", **columns, y=noise)
+    Path("noise.csv").write_text(Path("noise.tsv").read_text().upper().replace("\t", ","))
     herd = {"GENOTYPES": "real/herd.bed", "PEDIGREE": "real/herd.pedigree.tsv"}
-    run("nordic-red.sh", "noise", RECORDS="noise.tsv", **herd, **settings)
+    run("nordic-red.sh", "noise", RECORDS="noise.csv", **herd, **settings)
     for predictions in ("index.ebv.tsv", "one-step.cv.tsv"):
         assert Tsv(f"noise/{predictions}").rows == Tsv(f"real/{predictions}").rows
     errors = Tsv("noise/check.validation.tsv").where(fold="mean", statistic="accuracy")
