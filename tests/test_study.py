@@ -38,25 +38,33 @@ def due(arguments):
     return table.where(due="yes")["job"]
 
 
-def kill_when(arguments, pattern):
-    """Kill a study and all its jobs as soon as a file appears."""
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen([EXECUTABLE, *arguments], stderr=quiet, start_new_session=True) as study:
+def stop_when(arguments, pattern, stop):
+    """Stop a study as soon as a file appears; return its process group and messages."""
+    streams = {"stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([EXECUTABLE, *arguments], **streams, start_new_session=True) as study:
         while not list(Path().glob(pattern)):
             assert study.poll() is None
             time.sleep(0.002)
-        os.killpg(study.pid, signal.SIGKILL)
+        stop(study)
+        return study, study.communicate()[1]
 
 
 def test_a_killed_study_continues_and_a_rerun_does_only_what_changed(workdir):
     pytest.importorskip("snakemake")
     Path("study.yaml").write_text(STUDY)
-    kill_when(["study", "study.yaml", "--jobs", "1"], "*.runs/*/*/*/random.checkpoint/*.npz")
+    arguments, checkpoint = ["study", "study.yaml", "--jobs", "1"], "random.checkpoint/*.npz"
+    study, messages = stop_when(arguments, f"*.runs/*/*/*/{checkpoint}", subprocess.Popen.terminate)
+    assert study.returncode == 1 and "the same command continues" in messages
+    with pytest.raises(ProcessLookupError):  # no job has outlived it
+        os.killpg(study.pid, 0)
+    (first,) = {path.parts[1] for path in Path().glob(f"*.runs/*/*/*/{checkpoint}")}
+    other = f"*.runs/{'rep2' if first == 'rep1' else 'rep1'}/*/*/{checkpoint}"
+    stop_when(arguments, other, lambda study: os.killpg(study.pid, signal.SIGKILL))
     assert not Path("my study.validation.tsv").exists()
     genopred("study study.yaml --jobs 2")
     assert 0 < summary("my study")["jobs_run"] <= 6 and summary("my study")["jobs"] == 8
-    logs = "".join(path.read_text() for path in workdir.glob("*.runs/*/*/*/random.log"))
-    assert "resumes after iteration" in logs
+    logs = [path.read_text() for path in workdir.glob("*.runs/*/*/*/random.log")]
+    assert ["resumes after iteration" in log for log in logs] == [True, True]
 
     herd = HERD.strip("{}").replace(",", "\n").replace("\n ", "\n")
     Path("herd.yaml").write_text(herd)
@@ -137,6 +145,22 @@ def test_proofs_made_fold_by_fold_hide_that_fold_and_are_validated_on_records():
     assert str(validation["phenotypes"]) == "rep1/herd.phenotypes.tsv"
 
 
+@pytest.mark.usefixtures("workdir")
+def test_a_printed_parameter_file_undoes_nothing_and_rivals_meet_on_the_same_animals():
+    Path("blup.yaml").write_text(genopred("blup --print-params").stdout)
+    text = """
+        {simulate: {}, fixed: sex, responses: debv, deregress: {h2: 0.4}, blup: blup.yaml,
+         models: [gblup, ssgblup],
+         cluster: {method: forward, time_column: generation, test_from: 5}}
+    """
+    jobs = {job.name: job.options for job in planned(text).jobs}
+    evaluation = jobs["rep1/evaluation-truncated"]
+    assert (str(evaluation["ids"]), evaluation["fixed"]) == ("rep1/forward.training.tsv", ["sex"])
+    assert str(jobs["rep1/debv/ssgblup/true"]["ids"]) == "rep1/herd.fam"
+    with pytest.raises(InputError, match="blup: leave out ids"):
+        planned(text.replace("blup.yaml", "{ids: blup.yaml}"))
+
+
 def test_one_of_several_simulated_traits_is_judged_on_its_own_true_values():
     jobs = planned("simulate: {trait: [milk, fat]}\ntrait: fat").jobs
     assert [job.options["trait"] for job in jobs if job.name.endswith("true")] == [["tbv_fat"]]
@@ -170,6 +194,8 @@ def test_larger_jobs_ask_for_more_and_the_user_has_the_last_word():
         ("common: {snp_callrate: 0}", "did you mean 'snp_call_rate'"),
         ("scenarios: {a: {replicate: 2}}", "did you mean 'replicates'"),
         ("resources: {bayesc: {memory: 4G}}", "memory_mb"),
+        ("responses: debv\nderegress: {h2: 0.4, ebv: all.tsv}", "deregress: leave out ebv"),
+        ("models: {gblup: {folds: mine.tsv}}", "leave out folds"),
         ("trait: milk", "simulates only y"),
         ("phenotypes: records.tsv", "both name the data"),
     ],

@@ -3,7 +3,6 @@
 import logging
 from pathlib import Path
 
-from genopred.cli import study_output as output
 from genopred.cli import study_workflow as workflow
 from genopred.cli.report import write_report
 from genopred.cli.report_sources import PageOptions
@@ -13,7 +12,10 @@ from genopred.cli.study_options import StudyOptions
 from genopred.errors import InputError
 from genopred.files.runs import FinishedRun
 from genopred.files.study_folder import StudyFolder
-from genopred.validation.tables import overview
+from genopred.files.study_results import gathered, job_table, read_results
+from genopred.machine import available_memory
+from genopred.study import results
+from genopred.study.needs import within_machine
 
 log = logging.getLogger(__name__)
 
@@ -23,22 +25,15 @@ class Parameters(StudyOptions):
 
 
 def _write_results(folder: StudyFolder, run: Run) -> None:
-    scenarios = output.read_results(folder)
-    run.table("validation.tsv", output.validation_table(scenarios), main=True)
-    further = {name: output.gathered(folder, name) for name in ("relationships.tsv", "rand.tsv")}
-    for suffix, columns in (
-        further | {"comparisons.tsv": output.comparison_table(scenarios)}
-    ).items():
+    scenarios = read_results(folder)
+    run.table("validation.tsv", results.validation_table(scenarios), main=True)
+    further = {name: gathered(folder, name) for name in ("relationships.tsv", "rand.tsv")}
+    further["comparisons.tsv"] = results.comparison_table(scenarios)
+    for suffix, columns in further.items():
         if columns:
             run.table(suffix, columns)
     for name, replicates in scenarios.items():
-        if name:
-            log.info(f"scenario {name}")
-        log.info(
-            overview(
-                output.overall_means(replicates), "replicates" if len(replicates) > 1 else "folds"
-            )
-        )
+        log.info(f"scenario {name}, " * bool(name) + results.overview(replicates))
 
 
 def execute(parameters: Parameters, run: Run) -> None:
@@ -49,17 +44,17 @@ def execute(parameters: Parameters, run: Run) -> None:
     folder, needs = StudyFolder(path, planned.jobs), planned.needs
     due = folder.pending()
     if parameters.executor == "local":
-        needs = workflow.within_machine(needs, due, cores)
+        needs = within_machine(needs, due, cores, available_memory())
     log.info(f"{len(due):,} of {len(planned.jobs):,} jobs to run, in {folder.path}")
     if parameters.dry_run:
         run.to_stdout = True  # so that the results of the last real run stay as they are
-        run.table("jobs.tsv", output.job_table(folder, needs, due), main=True)
+        run.table("jobs.tsv", job_table(folder, needs, due), main=True)
         return
     if due:
         workflow.require_tools(parameters)
         workflow.run_jobs(parameters, folder, needs, cores)
     run.summary |= {"jobs": len(planned.jobs), "jobs_run": len(due)}
-    run.table("jobs.tsv", output.job_table(folder, needs, due))
+    run.table("jobs.tsv", job_table(folder, needs, due))
     _write_results(folder, run)
     staged = {suffix: run.path(suffix) for suffix in run.outputs.staged()}
     finished = FinishedRun(run.prefix, Path(run.prefix), staged=staged)

@@ -1,7 +1,6 @@
 """Checks every job of a study with its own command's rules, before any of them runs."""
 
-import logging
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,14 +14,10 @@ from genopred.cli.study_options import DesignOptions, StudyOptions
 from genopred.errors import InputError, did_you_mean, some
 from genopred.files.inputs import open_input
 from genopred.files.tables import read_table
-from genopred.study.design import only
+from genopred.study.design import merged, only
 from genopred.study.jobs import Job, Options, Output
-from genopred.study.needs import Needs, Sizes, estimate
-from genopred.study.plan import MODEL_INPUTS, plan_jobs
-
-log = logging.getLogger(__name__)
-
-_COMMANDS = ("simulate", "qc", "makeA", "makeG", "cluster", "adjust", "deregress", "validate")
+from genopred.study.needs import Needs, Sizes, asked_for, estimate
+from genopred.study.plan import plan_jobs, warn_of_shared_records
 
 
 @dataclass(frozen=True)
@@ -35,20 +30,10 @@ def _model(command: str) -> type[Common]:
     return import_module(f"genopred.cli.{command.lower()}").Parameters
 
 
-def _merged(base: Options, changes: Options) -> Options:
-    """Mappings merge key by key; anything else is replaced."""
-    return base | {
-        key: _merged(base[key], new)
-        if isinstance(new, dict) and isinstance(base.get(key), dict)
-        else new
-        for key, new in changes.items()
-    }
-
-
 def _scenarios(study: StudyOptions) -> dict[str, DesignOptions]:
     base = study.model_dump(include=set(DesignOptions.model_fields))
     return {
-        name: resolve(DesignOptions, _merged(base, changes), {}, Path(f"scenario {name}"))
+        name: resolve(DesignOptions, merged(base, changes), {}, Path(f"scenario {name}"))
         for name, changes in study.scenarios.items()
     } or {"": study}
 
@@ -149,31 +134,8 @@ def _common(design: DesignOptions, jobs: list[Job]) -> Options:
     return filters | ({"missing": design.missing} if design.missing else {}) | design.common
 
 
-def _asked(resources: dict[str, Options]) -> dict[str, dict[str, int]]:
-    commands, names = [*_COMMANDS, *MODEL_INPUTS], [field.name for field in fields(Needs)]
-    for command, amounts in resources.items():
-        if command not in commands:
-            raise InputError(f"resources: no step '{command}'; {did_you_mean(command, commands)}")
-        for name, amount in amounts.items():
-            if name not in names or not str(amount).isdecimal() or not int(amount):
-                raise InputError(
-                    f"resources: {command}: '{name}: {amount}' is not valid; "
-                    f"give {', '.join(names)} as whole numbers"
-                )
-    return {command: {k: int(v) for k, v in each.items()} for command, each in resources.items()}
-
-
-def _warn_of_shared_records(jobs: list[Job]) -> None:
-    responses = {job.labels.response for job in jobs if job.folds > 1 and "folds" in job.options}
-    if responses & {"debv", "debv_with_pa"}:
-        log.warning(
-            "proofs from one evaluation share records across folds, which flatters their accuracy; "
-            "the response debv_per_fold and forward validation do not"
-        )
-
-
 def plan_study(study: StudyOptions, folder: Path) -> Planned:
-    planned, asked = Planned([], {}), _asked(study.resources)
+    planned, asked = Planned([], {}), asked_for(study.resources)
     for name, design in _scenarios(study).items():
         jobs = plan_jobs(design.design(*_traits(design)), name)
         common = _common(design, jobs)
@@ -183,5 +145,5 @@ def plan_study(study: StudyOptions, folder: Path) -> Planned:
             needs = estimate(job.command, resolved, sizes, job.folds)
             planned.jobs.append(job)
             planned.needs[job.name] = replace(needs, **asked.get(job.command, {}))
-    _warn_of_shared_records(planned.jobs)
+    warn_of_shared_records(planned.jobs)
     return planned

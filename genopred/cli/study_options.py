@@ -21,7 +21,8 @@ def _mapping(value: Any) -> Any:
         return {} if value is None else value
     if value.lstrip().startswith("{"):
         return parse_parameters(value, Path(value))
-    return read_parameters(Path(value))
+    # What a printed parameter file leaves empty must not undo the study's own settings.
+    return {key: v for key, v in read_parameters(Path(value)).items() if v not in (None, [])}
 
 
 def _named(value: Any) -> Any:

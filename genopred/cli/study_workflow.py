@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import replace
 from importlib.resources import files
 from importlib.util import find_spec
 from typing import IO
@@ -19,9 +18,7 @@ from genopred.cli.study_options import StudyOptions
 from genopred.errors import GenopredError, InputError
 from genopred.files.study_folder import StudyFolder
 from genopred.machine import available_memory
-from genopred.study.jobs import Job
 from genopred.study.needs import Needs
-from genopred.study.plan import MODEL_INPUTS
 
 log = logging.getLogger(__name__)
 
@@ -40,19 +37,6 @@ def require_tools(study: StudyOptions) -> None:
         )
     if study.executor == "slurm" and not shutil.which("sbatch"):
         raise InputError("--executor slurm: sbatch is not on the PATH; start on a login node")
-
-
-def within_machine(needs: dict[str, Needs], jobs: list[Job], cores: int) -> dict[str, Needs]:
-    """On local cores: no job waits for more than there is, and a few fits share all the cores."""
-    share = cores // max(1, sum(job.command in MODEL_INPUTS for job in jobs))
-    return {
-        name: replace(
-            each,
-            threads=min(cores, max(share, each.threads)),
-            memory_mb=min(each.memory_mb, available_memory() // 10**6),
-        )
-        for name, each in needs.items()
-    }
 
 
 def _executor_options(study: StudyOptions, cores: int) -> list[str]:
@@ -81,9 +65,11 @@ def _stop(process: subprocess.Popen[str], local: bool) -> None:
     log.info("stopping the jobs; the same command continues the study")
     with suppress(psutil.NoSuchProcess):
         process.send_signal(signal.SIGINT)
-        for job in psutil.Process(process.pid).children(recursive=True) if local else ():
+        for shell in psutil.Process(process.pid).children() if local else ():
+            # The shell stays, so that Snakemake sees the end of the job and not just of the shell.
             with suppress(psutil.NoSuchProcess):
-                job.terminate()
+                for job in shell.children() or [shell]:
+                    job.terminate()
 
 
 def _follow(process: subprocess.Popen[str], record: IO[str], total: int, local: bool) -> None:

@@ -21,18 +21,17 @@ from genopred.files.parameters import format_yaml
 from genopred.study.jobs import Job, Output
 from genopred.study.needs import Needs
 
+_COMPANIONS = {".bed": (".bim", ".fam"), ".ped": (".map",), ".pgen": (".pvar", ".psam")}
 _ERRORS = {str(kind.exit_status): kind for kind in (InputError, ConvergenceError)}
 
 
 def _stamps(path: Path) -> list[str]:
-    """The size and date of each file of an input, which may be a prefix or one of a PLINK set."""
-    prefix = str(path).removesuffix(".bed")
-    if prefix != str(path) or Path(f"{prefix}.bed").exists():
-        files = [Path(f"{prefix}.{suffix}") for suffix in ("bed", "bim", "fam")]
-    else:
-        files = (
-            [path] if path.exists() else sorted(map(Path, glob.glob(f"{glob.escape(prefix)}.*")))
-        )
+    """The size and date of each file of an input, which may be a prefix or one of a set."""
+    main = Path(f"{path}.bed") if Path(f"{path}.bed").exists() else path
+    beside = (main.with_suffix(suffix) for suffix in _COMPANIONS.get(main.suffix, ()))
+    files = [main, *filter(Path.exists, beside)]
+    if not main.exists():
+        files = sorted(map(Path, glob.glob(f"{glob.escape(str(path))}.*")))
     for file in files or [path]:
         if not file.is_file():
             raise InputError(f"{file}: no such file; a study reads its inputs often, so no pipes")
@@ -103,7 +102,7 @@ class StudyFolder:
         needed = [file for name in job.upstream for file in self.jobs[name].files]
         return {
             "command": job.command,
-            "words": [sys.executable, "-m", "genopred", job.command, parameters],
+            "words": [sys.executable, "-P", "-m", "genopred", job.command, parameters],
             "input": [parameters, *needed],
             "output": job.files,
             "log": str(job["err"]),

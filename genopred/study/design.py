@@ -35,3 +35,13 @@ def as_list(value: Any) -> list[str]:
 
 def only(options: Options, *names: str) -> Options:
     return {name: options[name] for name in names if name in options}
+
+
+def merged(base: Options, changes: Options) -> Options:
+    """Mappings merge key by key; anything else is replaced."""
+    return base | {
+        key: merged(base[key], new)
+        if isinstance(new, dict) and isinstance(base.get(key), dict)
+        else new
+        for key, new in changes.items()
+    }

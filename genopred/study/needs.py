@@ -1,9 +1,14 @@
 """The memory and time to ask for: each command's growth, with constants measured on one core."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from genopred.errors import InputError, did_you_mean
+from genopred.study.jobs import Job, Options
+from genopred.study.plan import MODEL_INPUTS
+
+_COMMANDS = ("simulate", "qc", "makeA", "makeG", "cluster", "adjust", "deregress", "validate")
 _START_BYTES = 400e6
 _MEMORY_MARGIN, _TIME_MARGIN, _SPARE_MINUTES = 1.3, 4, 5
 _SECONDS_FOR_A_THREAD, _MOST_THREADS = 600, 8
@@ -61,3 +66,33 @@ def estimate(command: str, options: dict[str, Any], sizes: Sizes, folds: int) ->
     threads = min(useful, 1 + int(seconds / _SECONDS_FOR_A_THREAD))
     megabytes = 100 * math.ceil((_START_BYTES + _MEMORY_MARGIN * memory) / 1e8)
     return Needs(threads, megabytes, _SPARE_MINUTES + round(_TIME_MARGIN * seconds / threads / 60))
+
+
+def asked_for(resources: dict[str, Options]) -> dict[str, dict[str, int]]:
+    """The user's own amounts, by command."""
+    commands, names = [*_COMMANDS, *MODEL_INPUTS], [field.name for field in fields(Needs)]
+    for command, amounts in resources.items():
+        if command not in commands:
+            raise InputError(f"resources: no step '{command}'; {did_you_mean(command, commands)}")
+        for name, amount in amounts.items():
+            if name not in names or not str(amount).isdecimal() or not int(amount):
+                raise InputError(
+                    f"resources: {command}: '{name}: {amount}' is not valid; "
+                    f"give {', '.join(names)} as whole numbers"
+                )
+    return {command: {k: int(v) for k, v in each.items()} for command, each in resources.items()}
+
+
+def within_machine(
+    needs: dict[str, Needs], jobs: list[Job], cores: int, memory: int
+) -> dict[str, Needs]:
+    """On local cores: no job waits for more than there is, and a few fits share all the cores."""
+    share = cores // max(1, sum(job.command in MODEL_INPUTS for job in jobs))
+    return {
+        name: replace(
+            each,
+            threads=min(cores, max(share, each.threads)),
+            memory_mb=min(each.memory_mb, memory // 10**6),
+        )
+        for name, each in needs.items()
+    }

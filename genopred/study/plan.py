@@ -1,12 +1,15 @@
 """From a study's design to its jobs, each listed after those that it needs."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
 from genopred.errors import InputError, some
 from genopred.study.design import Design, as_list, only
 from genopred.study.jobs import Job, Labels, Options
-from genopred.study.preparation import FORWARD, PER_FOLD, Preparation, Response
+from genopred.study.preparation import FORWARD, PER_FOLD, Preparation, Response, refuse_own
+
+log = logging.getLogger(__name__)
 
 MODEL_INPUTS = {
     "bayesc": ("genotypes",),
@@ -28,6 +31,7 @@ class _Replicate(Preparation):
             )
         given = {key: self.need(key, f"the model {labels.model}") for key in MODEL_INPUTS[command]}
         given |= {"phenotypes": response.table}
+        refuse_own(f"models: {labels.model}", options, "folds", "scheme", "fold")
         resume = {"resume": True} if command == "bayesc" else {}
         return self.add(
             f"{labels.response}/{labels.model}/{name}",
@@ -54,8 +58,14 @@ class _Replicate(Preparation):
         else:
             yield self._fit(scheme, labels, self.response(kind), chosen, k)
 
+    def _common_animals(self) -> Options:
+        """If some models predict genotyped animals only, all are validated on those."""
+        commands = [own.get("command", name) for name, own in self.design.models.items()]
+        mixed = len({"pedigree" in MODEL_INPUTS.get(str(name), ()) for name in commands}) > 1
+        return {"ids": self.genotyped} if mixed else {}
+
     def _validate(self, fits: list[Job], labels: Labels) -> None:
-        design, options = self.design, self.design.sections["validation"]
+        design, options = self.design, self._common_animals() | self.design.sections["validation"]
         default = ["correlation"] + ["truth"] * bool(self.data["truth"])
         methods = as_list(options.get("method", default))
         shared = {"predictions": [fit["cv.tsv"] for fit in fits]}
@@ -97,3 +107,12 @@ class _Replicate(Preparation):
 def plan_jobs(design: Design, scenario: str = "") -> list[Job]:
     replicates = (_Replicate(design, scenario, n + 1) for n in range(design.replicates))
     return [job for replicate in replicates for job in replicate.plan()]
+
+
+def warn_of_shared_records(jobs: list[Job]) -> None:
+    responses = {job.labels.response for job in jobs if job.folds > 1 and "folds" in job.options}
+    if responses & {"debv", "debv_with_pa"}:
+        log.warning(
+            "proofs from one evaluation share records across folds, which flatters their accuracy; "
+            "the response debv_per_fold and forward validation do not"
+        )

@@ -30,6 +30,14 @@ class Response:
         return only(self.options, *_READING)
 
 
+def refuse_own(section: str, options: Options, *names: str) -> None:
+    if taken := [name for name in names if options.get(name) not in (None, [], "false")]:
+        raise InputError(
+            f"{section}: leave out {some(taken)}, which the study sets so that no held-out record "
+            "reaches a fit"
+        )
+
+
 class Preparation:
     """The jobs of one replicate, gathered as they are asked for."""
 
@@ -51,13 +59,16 @@ class Preparation:
         self.jobs[name] = Job(self.folder + name, command, section, options, results, **more)
         return self.jobs[name]
 
-    def _step(self, name: str, command: str, inputs: Options, *results: str) -> Job:
-        """A job with the options of the section that is named after its command."""
+    def _step(self, name: str, command: str, inputs: Options, *results: str, **own: Any) -> Job:
+        """A job with the options of its command's section, which may replace all but `own`."""
         section = command.replace("make", "make_").lower()
-        return self.add(name, command, section, self._with(section, inputs), *results)
+        refuse_own(section, options := self.design.sections[section], *own)
+        return self.add(name, command, section, inputs | options | own, *results)
 
-    def _with(self, section: str, options: Options) -> Options:
-        return options | self.design.sections[section]
+    @property
+    def genotyped(self) -> Output | None:
+        genotypes = self.data["genotypes"]
+        return replace(genotypes, suffix="fam") if isinstance(genotypes, Output) else None
 
     def need(self, name: str, purpose: str) -> Source:
         if self.data[name] is None:
@@ -81,20 +92,19 @@ class Preparation:
             self.data["genotypes"] = job["bed"]
 
     def _cross_validation(self, schemes: list[str], options: Options) -> Job:
-        genotypes, pedigree = self.data["genotypes"], self.data["pedigree"]
-        ids = replace(genotypes, suffix="fam") if isinstance(genotypes, Output) else None
-        inputs: Options = {"method": schemes, "ids": ids or self.data["phenotypes"]}
+        pedigree, ids = self.data["pedigree"], self.genotyped or self.data["phenotypes"]
+        inputs: Options = {"method": schemes}
         if on_a := [name for name in schemes if name.startswith("pcn")]:
             self.need("pedigree", f"the scheme {on_a[0]}")
         on_g = [name for name in schemes if name.startswith("pcg")]
         if schemes != ["random"] and pedigree:
-            given = {"pedigree": pedigree, "ids": inputs["ids"]}
+            given = {"pedigree": pedigree, "ids": ids}
             inputs["a_matrix"] = self._step("A", "makeA", given, "npy", "ids")[""]
         if on_g or (schemes != ["random"] and not pedigree):
             given = {"genotypes": self.need("genotypes", f"the scheme {(on_g or schemes)[0]}")}
             given |= {"pedigree": pedigree} if pedigree else {}
             inputs["g_matrix"] = self._step("G", "makeG", given, "npy", "ids")[""]
-        return self.add("folds", "cluster", "cluster", options | inputs, "folds.tsv")
+        return self.add("folds", "cluster", "cluster", {"ids": ids} | options | inputs, "folds.tsv")
 
     def folds(self) -> dict[str, Job]:
         """The job that makes each scheme's folds."""
@@ -129,19 +139,19 @@ class Preparation:
         if self.design.ebv:
             return self.design.ebv
         records = self.records("deregression without --ebv")
-        given = {"phenotypes": records.table, "trait": records.columns, **records.options, **hiding}
+        given = {"phenotypes": records.table, "trait": records.columns, **records.options}
         given["pedigree"] = self.data["pedigree"]
-        return self._step(f"evaluation{name}", "blup", given, "ebv.tsv")["ebv.tsv"]
+        return self._step(f"evaluation{name}", "blup", given, "ebv.tsv", **hiding)["ebv.tsv"]
 
     def _proofs(self, name: str, hiding: Options) -> Output:
         design = self.design
         given: Options = {"pedigree": self.need("pedigree", "deregression"), "trait": design.trait}
-        given["ebv"] = self._evaluation(name, hiding)
+        ebv = self._evaluation(name, hiding)
         classes = only(design.sections["validation"], "fixed", "covariates", "by")
         if classes and self.data["phenotypes"] and not hiding:
             given["data"] = self.data["phenotypes"]
             given["data_id_column"] = design.records.get("id_column")
-        return self._step(f"proofs{name}", "deregress", given, "debv.tsv")["debv.tsv"]
+        return self._step(f"proofs{name}", "deregress", given, "debv.tsv", ebv=ebv)["debv.tsv"]
 
     def response(self, kind: str, name: str = "", hiding: Options | None = None) -> Response:
         """`hiding` holds the options that keep held-out records out of the response's making."""
@@ -150,8 +160,8 @@ class Preparation:
             return self.records("the response phenotype")
         if kind == "adjusted":
             records = self.records("the response adjusted")
-            given = {"phenotypes": records.table, "trait": traits, **records.correction, **hiding}
-            job = self._step(f"adjusted{name}", "adjust", given, "adjusted.tsv")
+            given = {"phenotypes": records.table, "trait": traits, **records.correction}
+            job = self._step(f"adjusted{name}", "adjust", given, "adjusted.tsv", **hiding)
             return Response(job["adjusted.tsv"], traits, only(records.options, "weight"))
         endings = [f"_{trait}" for trait in traits] if len(traits) > 1 else [""]
         columns = [kind.removesuffix("_per_fold") + ending for ending in endings]
