@@ -74,11 +74,13 @@ def on_one_base(inputs: Sequence[Evaluation]) -> list[Source]:
             )
     name, bases = inputs[0].describe(), _bases(inputs)
     log.info(f"{name}: centred by {', '.join(f'{base:.4g}' for base in bases)}")
-    _, subset, full = (part.reliability.mean() for part in inputs)
-    if subset > full + _RELIABILITY_SLACK:
+    _, subset, full = inputs
+    if (excess := subset.reliability > full.reliability + _RELIABILITY_SLACK).any():
         log.warning(
-            f"{name}: --subset claims a mean reliability of {subset:.2f}, and --full only "
-            f"{full:.2f}; fit all three with the same heritability"
+            f"{name}: --subset claims more reliability than --full, whose records it is part of, "
+            f"for {excess.sum():,} of {len(excess):,} animals ({some(full.ids[excess], 3)}), so "
+            "the index's reliability is too high. Fit all three with the same heritability, and on "
+            "proofs of --method jairath: Garrick's count a record in each ancestor's proof again"
         )
     return [
         Source(part.ebv - base, part.reliability) for part, base in zip(inputs, bases, strict=True)

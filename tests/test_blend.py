@@ -105,5 +105,21 @@ def test_a_base_of_other_animals_does_not_enter_the_index(sources):
 @pytest.mark.parametrize(("subset", "warned"), [(0.3, False), (0.9, True)])
 def test_a_subset_more_reliable_than_the_whole_is_pointed_out(rng, subset, warned):
     for name, reliability in {"dgv": 0.5, "subset": subset, "full": 0.4}.items():
-        write_tsv(f"{name}.tsv", id=IDS, ebv=rng.normal(size=N), reliability=[reliability] * N)
-    assert ("same heritability" in genopred(BLEND).stderr) == warned
+        values = [reliability] * 2 + [0.3] * (N - 2)
+        write_tsv(f"{name}.tsv", id=IDS, ebv=rng.normal(size=N), reliability=values)
+    assert (f"for 2 of {N} animals" in genopred(BLEND).stderr) == warned
+
+
+@pytest.mark.usefixtures("workdir")
+def test_the_manuals_recipe_counts_no_record_twice():
+    genopred("simulate --dams 60 --snps 300 --phenotyped females --genotyped 200 --out h")
+    pedigree, equal = "--pedigree h.pedigree.tsv", "--var-genetic 1 --var-residual 1"
+    genopred(f"blup --phenotypes h.phenotypes.tsv --trait y {pedigree} {equal} --out full")
+    genopred(f"deregress --method jairath --ebv full.ebv.tsv {pedigree} --ids h.fam --out d")
+    genopred(
+        f"blup --phenotypes d.debv.tsv --trait debv --weight weight {pedigree} {equal} --out s"
+    )
+    subset, ids = Tsv("s.ebv.tsv"), Tsv("d.debv.tsv")["id"]
+    full = Tsv("full.ebv.tsv").by_id("reliability", ids)
+    lost = full - subset.by_id("reliability", ids)  # with the proofs under --min-reliability
+    assert lost.min() > -1e-4 and lost.max() < 0.02

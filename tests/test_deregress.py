@@ -186,6 +186,8 @@ def test_bad_input_is_named():
     write_trio(epd=EBV, accuracy=RELIABILITY)
     assert "--scale epd" in refusal(DEREGRESS + "--h2 0.25")
     assert "--accuracy bif" in refusal(DEREGRESS + "--h2 0.25 --scale epd")
+    write_tsv("ebv.tsv", id=TRIO * 2, ebv=[1] * 6, reliability=[0.5] * 6, fold="111222")
+    assert "for one --fold at a time" in refusal(DEREGRESS + "--h2 0.25")
 
 
 def test_chosen_animals(evaluation):

@@ -130,8 +130,11 @@ def test_a_pedigree_that_served_the_fit_does_not_stop_the_page(rng):
     write_tsv("pedigree.tsv", id=ids, **parents, year=2000 + ids // 11, born=["spring"] * 40)
     fit = "blup --phenotypes records.tsv --trait y --pedigree pedigree.tsv --groups --out b"
     genopred(f"{fit} --var-genetic 1 --var-residual 1")
-    genopred("report --runs b --out r")
-    assert "year" in svg_text("r.trend.svg")
+    write_tsv("more.tsv", id=[*ids, "stray"], y=rng.normal(size=41))
+    genopred(f"{fit} --var-genetic 1 --var-residual 1 --phenotypes more.tsv --out c")
+    genopred("report --runs b,c --out r")
+    assert {"year", "b"} <= set(svg_text("r.trend.svg"))
+    assert any(text.endswith("unrelated founders: stray") for text in Page("r.html").text)
     assert "'spring'" in refusal("report --runs b --time-column born")
     write_tsv("pedigree.tsv", id=ids, **parents, born=["spring"] * 40)
     genopred(f"{fit} --var-genetic 1 --var-residual 1")

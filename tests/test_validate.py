@@ -229,6 +229,8 @@ def test_what_cannot_be_validated_is_named(herd):
     write_tsv("numbers.tsv", id=[f"0{animal}" for animal in IDS], ebv=herd["ebv"])
     assert "leading zeros" in refusal(VALIDATE + "numbers.tsv --trait y")
     assert "is not positive" in refusal(VALIDATE + "cv.tsv --weight generation")
+    Path("fit.yaml").write_text("{trait: y, tau: 1, omega: 1, tune: none}")
+    assert "no tau, omega, tune. Copy the keys" in refusal(VALIDATE + "cv.tsv fit.yaml")
     write_cv("other.tsv", herd["ebv"], trait="z")
     assert "--predicted-trait" in refusal(VALIDATE + "cv.tsv,other.tsv --trait tbv")
 
@@ -243,3 +245,23 @@ def test_a_fold_without_genetic_variance_spoils_no_mean_and_no_comparison(herd):
     ]
     assert statistic("slope", model="shrunk") == approx(np.mean(slopes))
     assert Tsv("v.comparisons.tsv").value("n", statistic="slope") == 2
+
+
+def test_models_are_held_to_the_same_animals_and_folds(herd):
+    some = np.arange(N) < 120
+    write_cv("few.tsv", np.where(FOLD == 3, 1, herd["ebv"]), some)
+    done = genopred(VALIDATE + "cv.tsv,few.tsv --labels all,few")
+    assert "(all 240, few 120), so all are validated on the 120 in common" in done.stderr
+    rows = [some & (fold == FOLD) for fold in (1, 2)]
+    expected = np.mean([np.corrcoef(herd["y"][own], herd["ebv"][own])[0, 1] for own in rows])
+    assert [statistic("accuracy", model=name) for name in ("all", "few")] == approx([expected] * 2)
+
+    write_tsv("every.tsv", id=IDS, ebv=herd["ebv"])
+    write_tsv("half.tsv", id=IDS[some], ebv=herd["tbv"][some])
+    genopred(VALIDATE + "every.tsv,half.tsv --labels all,few --trait y")
+    assert Tsv("v.comparisons.tsv").value("n", statistic="accuracy", pairs="animals") == 120
+
+
+def test_a_fold_of_few_records_is_pointed_out(herd):
+    write_cv("cv.tsv", herd["ebv"], (FOLD < 3) | (np.arange(N) < 15))
+    assert "random fold 3 has 5. Give cluster" in genopred(VALIDATE + "cv.tsv").stderr

@@ -96,6 +96,14 @@ def resolve(
             elif filed := [k for k in from_file if k not in flags and flag(k) in message.split()]:
                 message += f" ({path} sets {some(filed)}; a flag overrides it)"
             faults.setdefault(key, message)
+        foreign = [key for key in faults if key not in known and key and commands_with(flag(key))]
+        if len(foreign) > 2:
+            faults = {key: message for key, message in faults.items() if key not in foreign}
+            usable = some([key for key in from_file if key in known], 20) or "none"
+            faults[foreign[0]] = (
+                f"{path} is another command's file: this one has no {some(foreign, 20)}. "
+                f"Copy the keys that you need to a new file; it can use {usable}"
+            )
         raise InputError("\n".join(faults.values())) from error
 
 

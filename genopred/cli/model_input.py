@@ -70,7 +70,8 @@ class ModelOptions(RecordOptions):
         None, "The base column of cv.tsv is the mean EBV of the training animals among these."
     )
     fold_ebvs: bool = option(
-        False, "Also write ebv.tsv, with every animal's EBV from each fold's fit, as for deregress."
+        False,
+        "Also write ebv.tsv: every animal's EBV in each fold. To deregress it, fit one --fold.",
     )
 
     @model_validator(mode="after")

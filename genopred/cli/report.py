@@ -30,6 +30,10 @@ def _from_each(suffix: str, items: Callable[[str, Table], Items]) -> Callable[[S
     )
 
 
+def _warnings(sources: Sources) -> Items:
+    return fits.warnings({run.name: run.warnings() for run in sources.detailed})
+
+
 def _accuracy(sources: Sources) -> Items:
     found = {run.prefix: table for run in sources.runs if (table := run.table("validation.tsv"))}
     return accuracy.estimates(found)
@@ -55,9 +59,9 @@ def _g_against_a(sources: Sources) -> Items:
 
 
 def _trend(sources: Sources) -> Items:
-    for run, table in sources.evaluations:
-        if sources.times:
-            yield from fits.trend(run.name, table, sources.times, sources.true_values)
+    if sources.evaluations and sources.times:
+        tables = {run.name: table for run, table in sources.evaluations}
+        yield from fits.trends(tables, sources.times, sources.true_values)
 
 
 def _top_animals(sources: Sources) -> Items:
@@ -75,6 +79,7 @@ def _runs(sources: Sources) -> Items:
 
 
 _SECTIONS = {
+    "Warnings": _warnings,
     "Accuracy and slope": _accuracy,
     "Folds": _folds,
     "Relationships between folds": _from_each("relationships.tsv", accuracy.fold_relationships),

@@ -11,6 +11,7 @@ from genopred.deregression.published import Published
 from genopred.errors import InputError, did_you_mean, some
 from genopred.files.evaluations import EBV_NAMES, RELIABILITY_NAMES, optional_numbers, proportions
 from genopred.files.tables import Column, Table, read_table
+from genopred.matching import first_repeat
 
 _ACCURACY_NAMES = ("accuracy", "acc", "bif", "bif_accuracy", "bif_acc")
 
@@ -78,6 +79,17 @@ def _by_trait(table: Table, wanted: Sequence[str]) -> list[tuple[str, Table]]:
     return [(trait, parts[trait]) for trait in chosen]
 
 
+def _refuse_several_fits(table: Table) -> None:
+    """Their proofs in one table would bring each fold's held-out records into every fit."""
+    for name, flag in {"scheme": "--scheme", "fold": "--fold", "setting": "value"}.items():
+        if table.find(name) is not None and len(levels := table.classes(name)[1]) > 1:
+            raise InputError(
+                f"{table.path} holds a fit for each {name} ({some(levels)}), and proofs come from "
+                f"one: run the fit and deregress for one {flag} at a time, as a study's response "
+                "debv_per_fold does"
+            )
+
+
 def read_published(path: Path, columns: ProofColumns, missing: Collection[str]) -> list[Published]:
     names = (*EBV_NAMES, "epd", *RELIABILITY_NAMES, *columns.ebv, *columns.accuracy, *columns.edc)
     table = read_table(path, names, missing)
@@ -100,6 +112,8 @@ def read_published(path: Path, columns: ProofColumns, missing: Collection[str]) 
     read_information = _contributions if columns.edc else proportions
     published = []
     for trait, rows, ebv_column, information in parts:
+        if first_repeat(rows.ids(columns.id or rows.find("id"))):
+            _refuse_several_fits(rows)
         ids, ebv = rows.unique_ids(columns.id or rows.find("id")), rows.numbers(ebv_column)
         informed = read_information(rows, information)
         for column, values in ((ebv_column, ebv), (information, informed)):

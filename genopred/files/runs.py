@@ -17,6 +17,7 @@ from genopred.files.record import OTHER_PARAMETERS, PARAMETERS, SUMMARY, read_su
 from genopred.files.tables import Table, read_table
 
 _SUFFIX = re.compile(r"\.(\w+\.(tsv|yaml)|log|html|npy|ids|bed|bim|fam)$")
+_STAMP = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ class FinishedRun:
             if not (file.readline() and file.readline()):
                 return None
         return read_table(self.file(suffix), separator="\t", header=True)
+
+    def warnings(self) -> list[str]:
+        path = self.file("log")
+        messages = _STAMP.split(path.read_text("utf-8", "replace") if path.is_file() else "")
+        return [m.removeprefix("warning: ").strip() for m in messages if m.startswith("warning: ")]
 
     def matrix_sample(self, choose: Callable[[int], Ints]) -> tuple[Labels, Floats, int]:
         """The animals that `choose` picks, their part of the matrix, and the number of all."""

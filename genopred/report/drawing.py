@@ -31,6 +31,7 @@ _STYLE: Any = {
     "axes.titley": 1.0,  # which saves measuring all that might lie in its way
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.formatter.limits": (-4, 5),
     "axes.formatter.useoffset": False,
     "legend.frameon": False,
 }

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from genopred.arrays import Labels
+from genopred.arrays import Floats, Labels
 from genopred.errors import some
 from genopred.matching import distinct, positions
 from genopred.pedigree.pedigree import Pedigree
@@ -74,15 +74,25 @@ def g_against_a(g: Relationships, pedigree: Pedigree) -> Iterator[Item]:
     yield Picture("g-against-a22", drawn, caption)
 
 
-def trend(run: str, table: Table, times: ByAnimal, truth: Mapping[str, ByAnimal]) -> Iterator[Item]:
-    for name, own in each(table, "trait", "setting"):
-        ids = own.text("id")
-        years = times.of(ids)
-        lines = {"estimated": summaries.yearly_means(years, own.numbers("ebv"))}
-        if name in truth:
-            lines["true"] = summaries.yearly_means(years, truth[name].of(ids))
-        if len(lines["estimated"][0]) > 1:
-            caption = f"{run}, {name}: the evaluated animals, against their first {times.name}."
+def trends(
+    tables: Mapping[str, Table], times: ByAnimal, truth: Mapping[str, ByAnimal]
+) -> Iterator[Item]:
+    """Evaluations of one trait share a figure if their animals were born in the same years."""
+    alike: dict[tuple, dict[str, tuple[Floats, Floats]]] = defaultdict(dict)
+    for run, table in tables.items():
+        for trait, of_trait in each(table, "trait"):
+            for setting, own in each(of_trait, "setting"):
+                ids = own.text("id")
+                years = times.of(ids)
+                lines = alike[trait, len(ids), np.nansum(years)]
+                if trait in truth and not lines:
+                    lines["true values"] = summaries.yearly_means(years, truth[trait].of(ids))
+                lines[f"{run} {setting}".strip()] = summaries.yearly_means(
+                    years, own.numbers("ebv")
+                )
+    for (trait, count, _), lines in alike.items():
+        if any(len(years) > 1 for years, _ in lines.values()):
+            caption = f"{trait}: the {count:,} evaluated animals, against their first {times.name}."
             yield Picture("trend", figures.trend(times.name, lines), caption)
 
 
@@ -107,6 +117,15 @@ def top_animals(run: str, table: Table, count: int) -> Iterator[Item]:
         best = own.take(np.argsort(-own.numbers("ebv"), kind="stable")[:count])
         numbers = ["ebv", "reliability", "n_records"]
         yield _grid(f"Highest EBVs: {run}, {name}", best, ["id"], numbers, False)
+
+
+def warnings(messages: Mapping[str, list[str]]) -> Iterator[Item]:
+    runs = defaultdict(list)
+    for run, own in messages.items():
+        for message in dict.fromkeys(own):
+            runs[message].append(run)
+    if rows := [[some(names, 2), message] for message, names in runs.items()]:
+        yield Grid(f"From the runs' logs: {len(rows):,}", ["run", "warning"], rows, len(rows) > 8)
 
 
 def dropped(tables: Iterable[tuple[str, Table]]) -> Item:

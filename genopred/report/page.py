@@ -20,7 +20,7 @@ details { margin: .8rem 0; } summary { cursor: pointer; font-weight: 600; }
 .table { overflow-x: auto; }
 table { border-collapse: collapse; font-size: .88rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .2rem .7rem; text-align: left; border-bottom: 1px solid #e6e9ee; }
-.number { text-align: right; white-space: nowrap; }
+td { white-space: pre-line; } .number { text-align: right; white-space: nowrap; }
 """
 
 
@@ -63,8 +63,8 @@ def _is_number(value: object) -> bool:
 
 def _cell(value: object) -> str:
     if isinstance(value, float | np.floating):
-        plain = 1e-3 <= abs(float(value)) < 1e6 or value == 0
-        text = "NA" if np.isnan(value) else f"{value:,.3f}" if plain else f"{value:.2e}"
+        plain = 0.01 <= abs(float(value)) < 1e6 or value == 0
+        text = "NA" if np.isnan(value) else f"{value:,.3f}" if plain else f"{value:#.3g}"
         return f'<td class="number">{text}</td>'
     if _is_number(value):
         return f'<td class="number">{value:,}</td>'

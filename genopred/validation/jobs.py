@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,13 @@ from genopred.pedigree.pedigree import Pedigree
 from genopred.validation import methods
 from genopred.validation.methods import Sample
 from genopred.validation.moments import Estimate
-from genopred.validation.summary import Result, Series
+from genopred.validation.samples import Job
+from genopred.validation.summary import Result
 
 log = logging.getLogger(__name__)
 
 _NOTHING = Estimate(np.nan, np.nan)
+_SMALL_SHARE, _AMPLE_FOLD = 0.25, 100  # a fold is small below both: of the mean size, and animals
 
 _FROM_MOMENTS: dict[str, Callable[[Sample], dict[str, Estimate]]] = {
     "correlation": methods.correlation,
@@ -28,18 +30,6 @@ _FROM_MOMENTS: dict[str, Callable[[Sample], dict[str, Estimate]]] = {
     "truth": methods.truth,
     "lr": methods.linear_regression,
 }
-
-
-@dataclass(frozen=True)
-class Job:
-    series: Series
-    fold: str
-    method: str
-    sample: Sample
-
-    def describe(self) -> str:
-        names = asdict(self.series) | {"fold": self.fold, "method": self.method}
-        return ", ".join(f"{name} {value}" for name, value in names.items() if value)
 
 
 @dataclass(frozen=True)
@@ -91,6 +81,23 @@ def _outcome(job: Job, pedigree: Pedigree | None, independent: bool) -> _Outcome
     return replace(outcome, estimates=outcome.estimates | undefined)
 
 
+def _warn_of_small_folds(jobs: Sequence[Job]) -> None:
+    sizes: dict[tuple, dict[str, int]] = defaultdict(dict)
+    for job in jobs:
+        sizes[job.series, job.method][job.fold] = len(job.sample.animals)
+    small = {}
+    for (series, _), folds in sizes.items():
+        limit = min(_AMPLE_FOLD, _SMALL_SHARE * sum(folds.values()) / len(folds))
+        for fold, size in folds.items():
+            if methods.FEWEST_ANIMALS <= size < limit:
+                small[f"{series.scheme} fold {fold} has {size}"] = True
+    if small:
+        log.warning(
+            "the mean counts every fold alike, and some have few animals with a response: "
+            f"{some(list(small))}. Give cluster the records as --ids, or choose folds with --fold"
+        )
+
+
 def validate(
     jobs: Sequence[Job],
     pedigree: Pedigree | None = None,
@@ -120,5 +127,6 @@ def validate(
         if job.method == "bivariate":
             fits[job.describe()] = outcome.convergence
     for failure, names in failures.items():
-        log.warning(f"left out of the mean, as {failure}: {some(names)}")
+        log.warning(f"left out of every model's mean, as {failure}: {some(names)}")
+    _warn_of_small_folds(jobs)
     return results, fits

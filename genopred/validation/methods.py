@@ -1,12 +1,12 @@
 """The validation methods that need no more than moments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from genopred.adjustment import residuals
-from genopred.arrays import Floats, Labels
+from genopred.arrays import Floats, Labels, Mask
 from genopred.validation.moments import Estimate, Moments
 from genopred.validation.responses import Responses
 
@@ -34,6 +34,15 @@ class Sample:
     def is_flat(self) -> bool:
         """Such predictions still rank the animals, but a slope on them is a division by zero."""
         return bool(self.prediction.std() < _LEAST_SPREAD * self.responses.adjusted.std())
+
+    def take(self, rows: Mask) -> "Sample":
+        return replace(
+            self,
+            responses=self.responses.take(rows),
+            prediction=self.prediction[rows],
+            expected_reliability=self.expected_reliability[rows],
+            baseline=None if self.baseline is None else self.baseline[rows],
+        )
 
     def equal_moments(self, n_fitted: int = 1) -> Moments:
         return Moments(self.responses.records.animal, np.ones(len(self.prediction)), n_fitted)

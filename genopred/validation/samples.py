@@ -1,7 +1,11 @@
 """Joins a fold's predictions to their responses."""
 
+import logging
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -11,8 +15,28 @@ from genopred.evaluation import Evaluation
 from genopred.matching import distinct, natural_order, positions
 from genopred.validation.methods import Sample
 from genopred.validation.responses import Responses
+from genopred.validation.summary import Series
+
+log = logging.getLogger(__name__)
 
 _TRUE_VALUES = re.compile(r"tbv(_.*)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Job:
+    series: Series
+    fold: str
+    method: str
+    sample: Sample
+
+    @property
+    def contest(self) -> tuple[str, str, str]:
+        """What the jobs of rival models have in common."""
+        return self.series.response, self.series.scheme, self.method
+
+    def describe(self) -> str:
+        names = asdict(self.series) | {"fold": self.fold, "method": self.method}
+        return ", ".join(f"{name} {value}" for name, value in names.items() if value)
 
 
 def trained(part: Evaluation, responses: Responses) -> Mask:
@@ -60,3 +84,30 @@ def samples(
         predicted = part.ebv[rows[own]], part.reliability[rows[own]]
         compared = None if other is None else other[by_group[group]]
         yield group, Sample(responses.take(own), *predicted, compared, *bases)
+
+
+def on_common_animals(jobs: Sequence[Job]) -> list[Job]:
+    """Models of one response and scheme, each on the animals that all of them validate."""
+    found: dict[tuple[str, ...], dict[str, list[Labels]]] = defaultdict(lambda: defaultdict(list))
+    for job in jobs:
+        found[job.contest][job.series.model].append(job.sample.animals)
+    common: dict[tuple[str, ...], Labels] = {}
+    for key, models in found.items():
+        if len(models) == 1:
+            continue
+        animals = {model: distinct(np.concatenate(parts))[1] for model, parts in models.items()}
+        shared = reduce(lambda ids, more: ids[positions(ids, more) >= 0], animals.values())
+        if any(len(own) > len(shared) for own in animals.values()):
+            counts = some([f"{model} {len(own):,}" for model, own in animals.items()], 10)
+            outcome = f"all are validated on the {len(shared):,} in common"
+            log.warning(
+                f"{', '.join(key)}: the models predict different animals ({counts}), so "
+                f"{outcome if len(shared) else 'they cannot be compared'}"
+            )
+            common |= {key: shared} if len(shared) else {}
+    return [
+        replace(job, sample=job.sample.take(positions(job.sample.responses.ids, ids) >= 0))
+        if (ids := common.get(job.contest)) is not None
+        else job
+        for job in jobs
+    ]

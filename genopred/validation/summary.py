@@ -64,11 +64,23 @@ def _mean(values: Sequence[float]) -> Estimate:
     return Estimate(float(np.mean(values)), float(np.std(values, ddof=1) / np.sqrt(len(values))))
 
 
+def _rivals(result: Result) -> tuple[object, ...]:
+    return replace(result.series, model="", setting=""), result.method
+
+
 def fold_means(results: Sequence[Result]) -> list[Result]:
-    """The plain mean of each statistic over the folds that have it, with its standard error."""
-    means = []
-    for folds in _by_series(results):
-        usable = list(_usable(folds).values()) or folds[:1]
+    """The plain mean of each statistic over the folds that have it, with its standard error.
+
+    A fold without an accuracy in one model or setting is left out of its rivals' means too.
+    """
+    means, every = [], _by_series(results)
+    failed: dict[object, set[str]] = defaultdict(set)
+    for folds in every:
+        if folds[0].statistic == "accuracy" and (sound := _usable(folds)):
+            failed[_rivals(folds[0])] |= {result.fold for result in folds} - set(sound)
+    for folds in every:
+        usable, spoilt = list(_usable(folds).values()), failed[_rivals(folds[0])]
+        usable = [result for result in usable if result.fold not in spoilt] or usable or folds[:1]
         values = [result.estimate.value for result in usable]
         estimate = _mean(values) if len(usable) > 1 else usable[0].estimate
         means.append(replace(folds[0], fold=MEAN, estimate=estimate, n=sum(r.n for r in usable)))
