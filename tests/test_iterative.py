@@ -15,7 +15,7 @@ from genopred import parallel
 from genopred.genomic.blend import Blend
 from genopred.genotypes.packed import Genotypes
 from genopred.genotypes.vanraden import code_genotypes
-from genopred.iterative import covariance, heartbeat, preconditioners, stacks
+from genopred.iterative import covariance, heartbeat, preconditioners, reliability, stacks
 from genopred.iterative.definite import require_definite
 from genopred.iterative.relatives import Families, Inheritance
 from genopred.iterative.solver import Iterations, IterativeSolver
@@ -44,11 +44,11 @@ def test_every_model_matches_the_textbook(rng, kind, matrix):
     model, textbook = random_case(rng, kind, matrix)
     variances = random_variances(rng, model)
     found = fit(iterative(model), variances).solution
-    fixed, se, ebv, pev, reliability = textbook.solve(variances, model.relationship.base)
+    fixed, se, ebv, pev, reliabilities = textbook.solve(variances, model.relationship.base)
     plain = ["group" not in name for d in model.designs for name in d.effect[d.free]]
     assert_allclose(found.ebv, ebv, atol=1e-5)
     assert_allclose(found.pev, pev, atol=2e-4, rtol=1e-4)
-    assert_allclose(found.reliability, reliability, atol=2e-4)
+    assert_allclose(found.reliability, reliabilities, atol=2e-4)
     assert_allclose(found.fixed[plain], fixed, rtol=1e-4, atol=1e-4)
     assert_allclose(found.fixed_se[plain], se, rtol=1e-3)
 
@@ -93,6 +93,13 @@ def test_stochastic_traces_are_unbiased(rng, matrix):
     errors = 2 * np.sqrt(solver.monte_carlo_covariance(np.eye(len(exact))).diagonal())
     assert (np.abs(found - exact) < 4 * errors).all()
     assert errors.max() < 0.03 * exact.max()
+
+
+def test_many_genotyped_animals_get_the_smaller_sample(rng, monkeypatch):
+    model, _ = random_case(rng, "three traits", "G")
+    usual = reliability.sample_for(model)
+    monkeypatch.setattr(reliability, "_MANY_GENOTYPED", model.genetic.size)
+    assert reliability.sample_for(iterative(model).model).size < usual.size
 
 
 def test_stacks_invert_like_numpy(rng):

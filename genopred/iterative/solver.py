@@ -39,6 +39,7 @@ class Iterations:
 class _MatrixFree(Relationship):
     def __init__(self, kinship: Kinship, original: Relationship) -> None:
         self._kinship, self.size, self.base = kinship, original.size, original.base
+        self.dense_size = original.dense_size
 
     def times(self, vectors: Floats) -> Floats:
         return self._kinship.times(vectors)
