@@ -4,8 +4,6 @@ import logging
 from pathlib import Path
 
 from genopred.cli import study_workflow as workflow
-from genopred.cli.report import write_report
-from genopred.cli.report_sources import PageOptions
 from genopred.cli.run import Run
 from genopred.cli.study_jobs import plan_study
 from genopred.cli.study_options import StudyOptions
@@ -36,6 +34,15 @@ def _write_results(folder: StudyFolder, run: Run) -> None:
         log.info(f"scenario {name}, " * bool(name) + results.overview(replicates))
 
 
+def _write_page(parameters: Parameters, run: Run) -> None:
+    from genopred.cli import report  # no job, and no dry run, waits for matplotlib
+
+    staged = {suffix: run.path(suffix) for suffix in run.outputs.staged()}
+    finished = FinishedRun(run.prefix, Path(run.prefix), staged=staged)
+    options = report.PageOptions(title=parameters.title, seed=parameters.seed)
+    report.write_report([finished], options, run)
+
+
 def execute(parameters: Parameters, run: Run) -> None:
     if run.to_stdout:
         raise InputError("a study keeps its runs in a folder, so --out needs a prefix, not -")
@@ -56,6 +63,4 @@ def execute(parameters: Parameters, run: Run) -> None:
     run.summary |= {"jobs": len(planned.jobs), "jobs_run": len(due)}
     run.table("jobs.tsv", job_table(folder, needs, due))
     _write_results(folder, run)
-    staged = {suffix: run.path(suffix) for suffix in run.outputs.staged()}
-    finished = FinishedRun(run.prefix, Path(run.prefix), staged=staged)
-    write_report([finished], PageOptions(title=parameters.title, seed=parameters.seed), run)
+    _write_page(parameters, run)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genopred import parallel
-from genopred.arrays import Floats, Ints
+from genopred.arrays import Ints
 from genopred.errors import InputError
 from genopred.kernels import meiosis
 from genopred.simulation.design import GenomeDesign, Stream
@@ -39,7 +39,10 @@ class Loci:
         """Some loci of a single chromosome."""
         positions = self.positions[chosen]
         bounds = np.array([0, len(positions)])
-        return Loci(self.first_chromosome, bounds, positions, self.alleles[..., chosen])
+        # Indexing by an array would put the loci outermost in memory, which slows all that follows.
+        whole = self.alleles
+        alleles = whole[..., chosen] if isinstance(chosen, slice) else whole.take(chosen, axis=-1)
+        return Loci(self.first_chromosome, bounds, positions, alleles)
 
     def haplotypes(self, descendants: int) -> Haplotypes:
         """The base animals' haplotypes, with room below them for their descendants'."""
@@ -96,7 +99,7 @@ def _segregating(design: GenomeDesign, chromosome: int, wanted: int, seed: int) 
     if design.lines > 1:
         lines = [_drift(loci, design.line_generations, rng).alleles for _ in range(design.lines)]
         loci = Loci(chromosome, loci.bounds, positions, np.concatenate(lines))
-    frequencies: Floats = loci.alleles.mean(axis=(0, 1))
+    frequencies = loci.alleles.sum(axis=(0, 1), dtype=np.uint32) / (2 * len(loci.alleles))
     common = np.flatnonzero(np.minimum(frequencies, 1 - frequencies) >= design.founder_maf)
     if len(common) < wanted:
         raise InputError(

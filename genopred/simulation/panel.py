@@ -37,8 +37,8 @@ class _Descent:
 
 def describe(chromosomes: Ints, positions: Ints) -> Snps:
     """Loci named after their places, so that a name means the same locus in any panel."""
-    chrom = labels(chromosomes + 1)
-    names = labels(f"snp{c}_{p}" for c, p in zip(chrom, positions.tolist(), strict=True))
+    chrom = labels(range(1, chromosomes.max() + 2))[chromosomes]
+    names = labels(map("snp{}_{}".format, chrom, positions.tolist()))
     first, second = (np.full(len(names), allele, object) for allele in "AG")
     return Snps(names, chrom, positions, first, second)
 
