@@ -64,8 +64,9 @@ def test_the_preconditioner_of_last_resort_gives_the_same(rng, kind, monkeypatch
     assert_allclose(result.solution.ebv, textbook.solve(variances)[2], atol=1e-5)
 
 
-def test_columns_that_are_solved_side_by_side_give_the_same(rng, monkeypatch):
-    model, textbook = random_case(rng, "three traits", "A")
+@pytest.mark.parametrize("matrix", "AH")
+def test_columns_that_are_solved_side_by_side_give_the_same(rng, matrix, monkeypatch):
+    model, textbook = random_case(rng, "three traits", matrix)
     monkeypatch.setattr(covariance, "_WORTH_SHARING", 0)
     variances = random_variances(rng, model)
     with parallel.limit(2):

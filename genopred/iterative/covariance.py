@@ -15,7 +15,7 @@ ROUGH_FROM = 1e-4  # a tolerance from which rough products are good enough
 
 _NUMBERS_IN_A_BLOCK = 1 << 24
 _MOST_COLUMNS = 64
-_SHARES, _WORTH_SHARING = 4, 100_000  # records
+_WORTH_SHARING = 200_000  # records
 
 
 def columns_at_once(model: Model) -> int:
@@ -58,6 +58,17 @@ class Covariance:
             out += term.to_observations(term.covariance_times(covariance, term.to_levels(vectors)))
         return out
 
+    def _sharing(self) -> tuple[int, int]:
+        """The columns in a block, and the blocks that are solved side by side.
+
+        Only the products with G spread over threads. The width never depends on the threads.
+        """
+        if len(self.model) < _WORTH_SHARING:
+            return columns_at_once(self.model), 1
+        shares = 2 if self.kinship.genomic else 4
+        at_once = 1 if self.kinship.genomic and parallel.threads() > shares else shares
+        return min(32, columns_at_once(self.model)) // shares, at_once
+
     def solve(
         self,
         right: Floats,
@@ -80,10 +91,9 @@ class Covariance:
                 task=task,
             )
 
-        # Products with G use every thread. Sweeps of a pedigree do not, so its columns are shared.
-        shares = _SHARES if not self.kinship.genomic and len(self.model) >= _WORTH_SHARING else 1
-        blocks = parallel.blocks(right.shape[1], columns_at_once(self.model) // shares)
-        parts = parallel.side_by_side(solve_part, blocks, uses_blas=True, at_most=shares)
+        width, at_once = self._sharing()
+        blocks = parallel.blocks(right.shape[1], width)
+        parts = parallel.side_by_side(solve_part, blocks, uses_blas=True, at_most=at_once)
         if len(parts) == 1:
             return parts[0]
         return Outcome(

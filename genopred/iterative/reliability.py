@@ -13,7 +13,7 @@ from genopred import parallel
 from genopred.arrays import Floats, Ints
 from genopred.iterative.approximation import approximate
 from genopred.iterative.calibration import Calibration
-from genopred.iterative.covariance import Covariance, columns_at_once
+from genopred.iterative.covariance import ROUGH_FROM, Covariance, columns_at_once
 from genopred.mixed.model import Model
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def _solved(
         contrasts[animals[part], np.arange(contrasts.shape[1])] = 1
         if base is not None:
             contrasts -= base[:, None]
-        related = covariance.kinship.times(contrasts)
+        related = covariance.kinship.times(contrasts, rough=tolerance >= ROUGH_FROM)
         priors.append(shares[row] * np.einsum("lv,lv->v", contrasts, related))
         with_records = term.to_observations(related[:, None, :] * (scale * shares[:, None]))
         del contrasts, related
