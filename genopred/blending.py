@@ -79,8 +79,8 @@ def on_one_base(inputs: Sequence[Evaluation]) -> list[Source]:
         log.warning(
             f"{name}: --subset claims more reliability than --full, whose records it is part of, "
             f"for {excess.sum():,} of {len(excess):,} animals ({some(full.ids[excess], 3)}), so "
-            "the index's reliability is too high. Fit all three with the same heritability, and on "
-            "proofs of --method jairath: Garrick's count a record in each ancestor's proof again"
+            "the index overstates theirs. If they are many, fit all three with one heritability, "
+            "on proofs of --method jairath: Garrick's count a record again in each ancestor's"
         )
     return [
         Source(part.ebv - base, part.reliability) for part, base in zip(inputs, bases, strict=True)

@@ -79,10 +79,12 @@ def _by_trait(table: Table, wanted: Sequence[str]) -> list[tuple[str, Table]]:
     return [(trait, parts[trait]) for trait in chosen]
 
 
-def _refuse_several_fits(table: Table) -> None:
+def _refuse_several_fits(table: Table, id_column: Column | None) -> None:
     """Their proofs in one table would bring each fold's held-out records into every fit."""
     for name, flag in {"scheme": "--scheme", "fold": "--fold", "setting": "value"}.items():
-        if table.find(name) is not None and len(levels := table.classes(name)[1]) > 1:
+        if table.find(name) is None or len(levels := table.classes(name)[1]) == 1:
+            continue
+        if first_repeat(table.ids(id_column)):
             raise InputError(
                 f"{table.path} holds a fit for each {name} ({some(levels)}), and proofs come from "
                 f"one: run the fit and deregress for one {flag} at a time, as a study's response "
@@ -112,9 +114,8 @@ def read_published(path: Path, columns: ProofColumns, missing: Collection[str]) 
     read_information = _contributions if columns.edc else proportions
     published = []
     for trait, rows, ebv_column, information in parts:
-        if first_repeat(rows.ids(columns.id or rows.find("id"))):
-            _refuse_several_fits(rows)
-        ids, ebv = rows.unique_ids(columns.id or rows.find("id")), rows.numbers(ebv_column)
+        _refuse_several_fits(rows, id_column := columns.id or rows.find("id"))
+        ids, ebv = rows.unique_ids(id_column), rows.numbers(ebv_column)
         informed = read_information(rows, information)
         for column, values in ((ebv_column, ebv), (information, informed)):
             if np.isnan(values).all():

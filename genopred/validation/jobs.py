@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _NOTHING = Estimate(np.nan, np.nan)
 _SMALL_SHARE, _AMPLE_FOLD = 0.25, 100  # a fold is small below both: of the mean size, and animals
+_FLAT = "no slope or intercept, as the predictions hardly vary (did the fit find no variance?)"
 
 _FROM_MOMENTS: dict[str, Callable[[Sample], dict[str, Estimate]]] = {
     "correlation": methods.correlation,
@@ -36,6 +37,7 @@ _FROM_MOMENTS: dict[str, Callable[[Sample], dict[str, Estimate]]] = {
 class _Outcome:
     estimates: dict[str, Estimate] = field(default_factory=lambda: {"accuracy": _NOTHING})
     failure: str = ""  # why there is no estimate
+    note: str = ""  # why the estimates need care
     convergence: dict[str, Any] | None = None
 
 
@@ -54,10 +56,9 @@ def _bivariate(job: Job, pedigree: Pedigree, independent: bool) -> _Outcome:
         return _Outcome(failure=str(error).split(";")[0])
     except ConvergenceError as error:
         raise ConvergenceError(f"{job.describe()}: {str(error).split(';')[0]}") from error
-    if "genetic" in fit.convergence.boundary:
-        log.warning(f"{job.describe()}: the genetic covariances lie on the boundary")
+    note = "the genetic covariances lie on the boundary" * ("genetic" in fit.convergence.boundary)
     record = {"iterations": fit.convergence.iterations, "boundary": fit.convergence.boundary}
-    return _Outcome(fit.estimates, convergence=record)
+    return _Outcome(fit.estimates, note=note, convergence=record)
 
 
 def _outcome(job: Job, pedigree: Pedigree | None, independent: bool) -> _Outcome:
@@ -73,12 +74,8 @@ def _outcome(job: Job, pedigree: Pedigree | None, independent: bool) -> _Outcome
         return _Outcome(failure=outcome.failure or "predictions and responses must vary")
     if not job.sample.is_flat:
         return outcome
-    log.warning(
-        f"{job.describe()} has no slope or intercept: the predictions hardly vary, "
-        "as when the fit found no genetic variance"
-    )
     undefined = {name: _NOTHING for name in ("slope", "intercept") if name in outcome.estimates}
-    return replace(outcome, estimates=outcome.estimates | undefined)
+    return replace(outcome, estimates=outcome.estimates | undefined, note=_FLAT)
 
 
 def _warn_of_small_folds(jobs: Sequence[Job]) -> None:
@@ -115,18 +112,19 @@ def validate(
     outcomes = parallel.side_by_side(run, jobs, uses_blas=True, at_most=at_once)
     if all(outcome.failure for outcome in outcomes):
         raise InputError(f"nothing can be validated. {jobs[0].describe()}: {outcomes[0].failure}")
-    results, failures, fits = [], defaultdict(list), {}
+    results, notes, fits = [], defaultdict(list), {}
     for job, outcome in zip(jobs, outcomes, strict=True):
         n, animals = len(job.sample.prediction), job.sample.animals
         results += [
             Result(job.series, job.fold, job.method, name, estimate, n, animals)
             for name, estimate in outcome.estimates.items()
         ]
-        if outcome.failure:
-            failures[outcome.failure].append(f"({job.describe()})")
+        left_out = outcome.failure and f"left out of every model's mean, as {outcome.failure}"
+        if note := left_out or outcome.note:
+            notes[note].append(f"({job.describe()})")
         if job.method == "bivariate":
             fits[job.describe()] = outcome.convergence
-    for failure, names in failures.items():
-        log.warning(f"left out of every model's mean, as {failure}: {some(names)}")
+    for note, names in notes.items():
+        log.warning(f"{note}: {some(names)}")
     _warn_of_small_folds(jobs)
     return results, fits
