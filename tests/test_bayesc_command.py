@@ -248,3 +248,22 @@ def test_prior_means_from_an_earlier_fit():
     genopred(f"{model} --var-genetic 3 --var-residual 1.5 --var-random 0.25 --out b")
     assert Path("a.ebv.tsv").read_text() == Path("b.ebv.tsv").read_text()
     assert "no positive sex variance" in refusal(f"{model},sex --variances v.tsv --out c")
+
+
+def test_scored_animals_that_trained_the_effects_are_not_validated(files):
+    write_tsv("old.tsv", id=files.ids[:100])
+    genopred(f"{FIT} --trait y --ids old.tsv --out fit")
+    genopred("predict --effects fit.snp.tsv --genotypes g --out all")
+    assert Tsv("all.ebv.tsv")["n_records"] == ["1"] * 100 + ["0"] * 50
+    validate = "validate --predictions all.ebv.tsv --phenotypes p.tsv --trait y --out v"
+    assert "does not say" not in genopred(validate).stderr
+    assert set(Tsv("v.validation.tsv")["n"]) == {"40"}
+
+    Path("fit.ebv.tsv").unlink()
+    genopred("predict --effects fit --genotypes g --out all")
+    assert "does not say whose records" in genopred(validate).stderr
+
+
+def test_a_leading_column_of_ones_is_not_taken_for_one_animal(files):
+    write_tsv("p.tsv", mean=np.ones(N_ANIMALS, int), tag=files.ids, y=files.columns["y"])
+    assert "all 150 rows have the ID '1'" in refusal(f"{FIT} --trait y")

@@ -12,7 +12,7 @@ from genopred.cli.console import progress
 from genopred.cli.run import Run
 from genopred.cli.validation_input import ResponseReader, read_models
 from genopred.cli.validation_options import ValidationOptions
-from genopred.evaluation import Evaluation, counterpart
+from genopred.evaluation import NO_FOLDS, Evaluation, counterpart
 from genopred.files.evaluations import read_evaluations
 from genopred.files.join import join, read_ids
 from genopred.validation import tables
@@ -37,6 +37,7 @@ class _Inputs:
         self._chosen = read_ids(options.ids) if options.ids else None
         self._base_ids = read_ids(options.base_ids) if options.base_ids else None
         self._baseline = read_evaluations(options.baseline, options.missing)
+        self._warned: set[str] = set()
 
     def jobs(self) -> Iterator[Job]:
         options, models = self._options, read_models(self._options)
@@ -65,6 +66,8 @@ class _Inputs:
             responses = responses.take(join(responses.ids, self._chosen, source, options.ids) >= 0)
         join(np.concatenate([part.ids for part in folds]), responses.ids, first.source, source)
         series = Series(first.trait or name, name, first.scheme, first.setting, model)
+        if method not in ("truth", "lr"):
+            self._warn_if_training_is_unknown(first)
         for part in folds:
             own, baseline, bases = responses, None, (0.0, 0.0)
             if method not in ("truth", "lr"):
@@ -76,6 +79,16 @@ class _Inputs:
                 baseline = counterpart(part, self._baseline, "--baseline", self._reader.by_trait)
             for group, sample in samples(part, own, baseline, bases):
                 yield Job(replace(series, group=group), part.fold, method, sample)
+
+    def _warn_if_training_is_unknown(self, part: Evaluation) -> None:
+        unknown = part.fold == NO_FOLDS and np.isnan(part.n_records).all()
+        chosen = self._options.ids or self._options.include_trained
+        if unknown and not chosen and part.source not in self._warned:
+            self._warned.add(part.source)
+            log.warning(
+                f"{part.source} does not say whose records were in the fit. Any that were will "
+                "inflate the accuracy: list the others with --ids"
+            )
 
     def _untrained(self, part: Evaluation, responses: Responses) -> Responses:
         if self._options.include_trained or not (part.n_records > 0).any():

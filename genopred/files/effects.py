@@ -6,7 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from genopred.errors import InputError
+from genopred.evaluation import Evaluation
+from genopred.files.evaluations import read_evaluations
 from genopred.files.genotypes.maps import base_pairs
+from genopred.files.record import read_summary
 from genopred.files.tables import Table, read_fit_table
 from genopred.files.writer import Columns
 from genopred.genotypes.effects import SnpEffects
@@ -66,3 +69,12 @@ def read_effects(path: Path) -> list[SnpEffects]:
     """The effects of each trait. `path` is the table, or the prefix of its fit."""
     table = read_fit_table(path, "snp.tsv", ["snp", "trait", "allele", "freq", "effect"])
     return [_trait_effects(rows, trait) for trait, rows in table.by_class("trait").items()]
+
+
+def evaluations_beside(effects: Path) -> dict[str, Evaluation]:
+    """By trait, the EBVs of the run that wrote these effects; empty if they are gone."""
+    prefix = str(effects).removesuffix(".snp.tsv")
+    writers, path = read_summary(prefix).get("outputs", {}), Path(f"{prefix}.ebv.tsv")
+    if "snp.tsv" in writers and writers.get("ebv.tsv") == writers["snp.tsv"] and path.is_file():
+        return {part.trait: part for part in read_evaluations([path])}
+    return {}

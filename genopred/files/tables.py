@@ -352,7 +352,8 @@ def read_fit_table(path: Path, suffix: str, names: Collection[str]) -> Table:
     table = read_table(path, names)
     for column in ("setting", "scheme", "fold"):
         if table.find(column) is not None and len(set(table.text(column))) > 1:
-            raise InputError(f"{path}: holds more than one {column}; keep the rows of one")
+            remedy = "one --g-weight" if column == "setting" else f"no --folds, or one --{column}"
+            raise InputError(f"{path}: holds more than one {column}; give a fit with {remedy}")
     return table
 
 
