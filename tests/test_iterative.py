@@ -277,7 +277,7 @@ def test_a_long_fit_says_what_it_is_doing(rng, monkeypatch, caplog):
         "solving: iteration",
         "step with 12 probes",
         "probes 9 to 12",
-        "reliabilities, 1",
+        "reliabilities, animals 1",
     ):
         assert stage in caplog.text
 

@@ -233,6 +233,11 @@ def test_the_search_does_not_choose_on_noise(first_gap, n_tried):
     assert (chosen.n, len(tried)) == (1, n_tried)
 
 
+def test_the_search_ends_where_gamma_leaves_its_range_without_a_gain():
+    tried, chosen = choice.search(lambda n: candidate(n, 5 + n, n * (n > 20)), 999, se=1)
+    assert (chosen.n, [found.n for found in tried]) == (1, [1, 2, 4, 8, 16, 32])
+
+
 def test_the_standard_error_of_a_rate_is_its_spread(rng):
     years = np.repeat([0.0, 1, 2, 5], [10, 40, 20, 30])
     rates = [choice.rate_of_inbreeding(rng.normal(0.3, 0.05, 100), years) for _ in range(800)]

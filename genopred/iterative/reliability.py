@@ -51,7 +51,7 @@ def _solved(
         priors.append(shares[row] * np.einsum("lv,lv->v", contrasts, related))
         with_records = term.to_observations(related[:, None, :] * (scale * shares[:, None]))
         del contrasts, related
-        task = f"exact reliabilities, {part.start + 1:,} to {part.stop:,} of {len(animals):,}"
+        task = f"reliabilities, animals {part.start + 1:,} to {part.stop:,} of {len(animals):,}"
         solved = covariance.solve(with_records, tolerance=tolerance, task=task).projected
         errors.append(priors[-1] - np.einsum("ov,ov->v", with_records, solved) / scale**2)
         del with_records, solved

@@ -99,12 +99,17 @@ def choose(candidates: Iterable[Candidate]) -> Candidate:
     )
 
 
-def _bisect(evaluate: Callable[[int], Candidate], one: Candidate, largest: int) -> list[Candidate]:
+def _bisect(
+    evaluate: Callable[[int], Candidate], one: Candidate, largest: int, noise: float
+) -> list[Candidate]:
     """Double the number until ΔF passes that of G or Γ leaves its range; then bisect."""
     tried, low, high = [one], 1, largest + 1
     while high - low > max(1, _SEARCH_RESOLUTION * low):
         number = min(2 * low, largest) if high > largest else (low + high) // 2
         tried.append(candidate := evaluate(number))
+        gain = abs(one.gap) - min((abs(c.gap) for c in tried if c.in_range), default=np.inf)
+        if not candidate.in_range and candidate.gap * one.gap > 0 and gain <= noise:
+            break  # the edge of the range is not worth finding
         falls_short = candidate.in_range and candidate.gap * one.gap > 0
         low, high = (number, high) if falls_short else (low, number)
     return sorted(tried, key=lambda candidate: candidate.n)
@@ -115,7 +120,7 @@ def search(
 ) -> tuple[list[Candidate], Candidate]:
     """The numbers tried, and the best: one, unless more gain beyond the noise `se` of G's ΔF."""
     one, noise = evaluate(1), _STANDARD_ERRORS * se
-    tried = _bisect(evaluate, one, largest) if abs(one.gap) > noise else [one]
+    tried = _bisect(evaluate, one, largest, noise) if abs(one.gap) > noise else [one]
     best = choose(tried)
     if abs(one.gap) - abs(best.gap) > noise:
         return tried, best
