@@ -142,9 +142,13 @@ class _Iterated(System):
     def solve(self, right: Floats, fixed_right: Floats | None = None) -> tuple[Floats, Floats]:
         if np.array_equal(right, self._solver.model.values[:, None]) and fixed_right is None:
             outcome = self._solver.solve_records(self._covariance, self._warm_up)
+        elif fixed_right is None:
+            task = "REML, average information"
+            outcome = self._covariance.solve(right, tolerance=_FOR_INFORMATION, task=task)
         else:
-            tolerance = _FOR_INFORMATION if fixed_right is None else _FOR_ERRORS
-            outcome = self._covariance.solve(right, fixed_right, tolerance=tolerance, task=_ERRORS)
+            outcome = self._covariance.solve(
+                right, fixed_right, tolerance=_FOR_ERRORS, task=_ERRORS
+            )
         return outcome.projected, outcome.fixed
 
     def traces(self) -> list[Floats]:

@@ -53,35 +53,35 @@ class Probes:
 
     def __init__(self, count: int, seed: int) -> None:
         self._count, self._seed = count, seed
-        self._starts: dict[int, Floats] = {}
+        self._starts: dict[str, Floats] = {}  # by task
 
     def _batches(self, model: Model, few: bool) -> list[slice]:
         first = min(_FEW_PROBES, self._count)
         rest = range(first, first if few else self._count, min(32, columns_at_once(model)))
         return list(itertools.starmap(slice, itertools.pairwise([0, *rest, rest.stop])))
 
-    def _solve(self, covariance: Covariance, batch: slice, tolerance: float) -> Floats:
-        rng, start = np.random.default_rng([self._seed, batch.start]), self._starts.get(batch.start)
-        simulated = _simulated(covariance, rng, batch.stop - batch.start)
+    def _solve(self, covariance: Covariance, right: Floats, task: str) -> list[Floats]:
+        """The quadratics of each column."""
+        # A trace grows with the number of records, and its standard error only with the root.
+        tolerance = float(np.clip(0.2 / np.sqrt(len(right)), ROUGH_FROM, 1e-3))
+        start = self._starts.get(task)
+        projected = covariance.solve(right, tolerance=tolerance, task=task, start=start).projected
+        self._starts[task] = projected.astype(np.float32)
+        return _quadratics(covariance, projected)
+
+    def _of_batch(self, covariance: Covariance, batch: slice) -> list[Floats]:
+        rng = np.random.default_rng([self._seed, batch.start])
         task = f"REML, probes {batch.start + 1:,} to {batch.stop:,}"
-        outcome = covariance.solve(simulated, tolerance=tolerance, task=task, start=start)
-        self._starts[batch.start] = outcome.projected.astype(np.float32)
-        return outcome.projected
+        return self._solve(covariance, _simulated(covariance, rng, batch.stop - batch.start), task)
 
     def samples(self, covariance: Covariance, few: bool) -> list[Floats]:
         """For each term, every probe's estimate of its matrix of traces."""
         model, kinship = covariance.model, covariance.kinship
-        # A trace grows with the number of records, and its standard error only with the root.
-        tolerance = float(np.clip(0.2 / np.sqrt(len(model)), ROUGH_FROM, 1e-3))
-        parts = [
-            _quadratics(covariance, self._solve(covariance, batch, tolerance))
-            for batch in self._batches(model, few)
-        ]
+        parts = [self._of_batch(covariance, batch) for batch in self._batches(model, few)]
         samples = [np.concatenate(of_term) for of_term in zip(*parts, strict=True)]
         if shift := kinship.blend.shift:  # it may be negative, so it is not drawn but worked out
             effects = kinship.shifted()[:, None, None] * _root(covariance.variances[0])
-            right = model.genetic.to_observations(effects)
-            solved = covariance.solve(right, tolerance=tolerance, task="REML, the tuning").projected
-            for of_term, added in zip(samples, _quadratics(covariance, solved), strict=True):
+            tuned = self._solve(covariance, model.genetic.to_observations(effects), "REML, tuning")
+            for of_term, added in zip(samples, tuned, strict=True):
                 of_term += shift * added.sum(axis=0)
         return samples
