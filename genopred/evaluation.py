@@ -25,6 +25,7 @@ class Evaluation:
     base: float  # mean EBV of the fold's training animals
     n_base: float  # how many of them there are
     n_folds: float  # in the whole scheme
+    founder_mean: float  # stated where metafounders or groups leave the level of the EBVs free
 
     @property
     def held_out(self) -> bool:

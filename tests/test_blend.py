@@ -123,3 +123,13 @@ def test_the_manuals_recipe_counts_no_record_twice():
     full = Tsv("full.ebv.tsv").by_id("reliability", ids)
     lost = full - subset.by_id("reliability", ids)  # with the proofs under --min-reliability
     assert lost.min() > -1e-4 and lost.max() < 0.02
+
+
+@pytest.mark.usefixtures("workdir")
+def test_one_fold_of_every_animals_ebvs_is_a_plain_evaluation(sources):
+    for name, source in sources.items():
+        write_tsv(f"{name}.tsv", id=IDS, **vars(source), n_records=[1] * N)
+    plain = genopred(BLEND + "--out -").stdout
+    fold = {"scheme": ["forward"] * N, "fold": [1] * N, "n_records": [1] * N}
+    write_tsv("full.tsv", id=IDS, **vars(sources["full"]), **fold)
+    assert genopred(BLEND + "--out -").stdout == plain

@@ -209,3 +209,15 @@ def test_chosen_animals(evaluation):
     )
     again = Tsv("again.ebv.tsv")
     assert np.ptp(again.by_id("ebv", pedigree.ids[sires]) - ebv[sires]) < 1e-7
+
+
+def test_chosen_candidates_do_not_inherit_their_parents_proofs(rng):
+    pedigree = breed(rng)
+    young = pedigree.generations == pedigree.generations.max()
+    recorded = ~young | (np.arange(len(young)) % 2 == 0)
+    ebv, reliability = animal_model(pedigree, rng.normal(size=len(young)), 1.0 * recorded)
+    write_pedigree(pedigree)
+    write_tsv("ebv.tsv", id=pedigree.ids, ebv=ebv, reliability=reliability)
+    write_tsv("young.tsv", id=pedigree.ids[young])
+    genopred(DEREGRESS + "--method jairath --ids young.tsv")
+    assert set(Tsv("d.debv.tsv")["id"]) == set(pedigree.ids[young & recorded])

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import Tsv, genopred, write_tsv
+from helpers import Tsv, genopred, refusal, write_tsv
 
 from genopred.cli.forward_input import ForwardOptions
 from genopred.cli.run import Run
@@ -92,3 +92,10 @@ def test_times_in_the_first_column_are_not_taken_for_ids():
     write_tsv("data", born=[2014, 2016], animal=["a", "b"])
     done = genopred("cluster --data data --time-column born --test-from 2015 --out -")
     assert done.stdout == "id\tforward\na\t0\nb\t1\n"
+
+
+def test_ids_may_stand_in_another_column():
+    write_tsv("data", mean=[1] * 12, tag=[f"a{i}" for i in range(12)])
+    assert "--id-column" in refusal("cluster --ids data --k 3")
+    genopred("cluster --ids data --id-column tag --k 3 --out f")
+    assert Tsv("f.folds.tsv")["id"] == [f"a{i}" for i in range(12)]

@@ -344,3 +344,18 @@ def test_refusals(herd):
     herd.assignment[0] = -1
     write_metafounders("mf", herd.ids, herd.assignment, GAMMA)
     assert "no metafounder: a0" in refusal(f"blup {FIT} --metafounders mf")
+
+
+def test_lr_compares_two_fits_on_their_founders(herd):
+    write_tsv("old.tsv", id=herd.ids[:100])
+    write_tsv("young.tsv", id=herd.ids[150:])
+    fit = f"ssgblup {FIT} {GIVEN} --genotypes geno --metafounders mf"
+    genopred(f"{fit} --out whole")
+    genopred(f"{fit} --ids old.tsv --out part")
+    files = "--predictions part.ebv.tsv --whole whole.ebv.tsv --ids young.tsv"
+    genopred(f"validate --method lr {files} --out v")
+    gap = Tsv("part.ebv.tsv").by_id("ebv", herd.ids) - Tsv("whole.ebv.tsv").by_id("ebv", herd.ids)
+    shift = gap[herd.pedigree.is_founder].mean()
+    bias = Tsv("v.validation.tsv").value("value", statistic="bias", fold="mean")
+    assert abs(shift) > 0.01
+    assert bias == pytest.approx(gap[150:].mean() - shift)

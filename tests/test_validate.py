@@ -264,4 +264,11 @@ def test_models_are_held_to_the_same_animals_and_folds(herd):
 
 def test_a_fold_of_few_records_is_pointed_out(herd):
     write_cv("cv.tsv", herd["ebv"], (FOLD < 3) | (np.arange(N) < 15))
-    assert "random fold 3 has 5. Give cluster" in genopred(VALIDATE + "cv.tsv").stderr
+    assert "random fold 3 has 5. Split only" in genopred(VALIDATE + "cv.tsv").stderr
+
+
+def test_a_fold_of_shrunken_predictions_is_named(herd):
+    assert "vary far less" not in genopred(VALIDATE + "cv.tsv").stderr
+    write_cv("narrow.tsv", herd["ebv"] * np.where(FOLD == 2, 0.02, 1))
+    assert "fold 2" in genopred(VALIDATE + "narrow.tsv").stderr.split("vary far less")[1]
+    assert "--labels" in refusal(VALIDATE + "cv.tsv,narrow.tsv")

@@ -1,6 +1,7 @@
 """genopred blend"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from genopred.blending import on_one_base, selection_index
 from genopred.cli.options import REQUIRED, TableOptions, option
 from genopred.cli.run import Run
 from genopred.errors import InputError
-from genopred.evaluation import Evaluation, counterpart
+from genopred.evaluation import NO_FOLDS, Evaluation, counterpart
 from genopred.files.evaluations import read_evaluations
 from genopred.files.join import join
 from genopred.files.writer import Columns, stack
@@ -49,6 +50,17 @@ def _in_common(inputs: list[Evaluation], run: Run) -> list[Evaluation]:
     return [part.take(rows) for part, rows in zip(inputs, found[:, common], strict=True)]
 
 
+def _without_folds(parts: list[Evaluation]) -> list[Evaluation]:
+    """One fold of --fold-ebvs is an evaluation like any other: it says whose records it used."""
+    folds = {(part.scheme, part.fold) for part in parts}
+    if any(part.held_out and (len(folds) > 1 or np.isnan(part.n_records).all()) for part in parts):
+        raise InputError(
+            f"{parts[0].source} has folds and another input has none, which would bring the "
+            "held-out records into each fold; give three ebv.tsv or three cv.tsv"
+        )
+    return [replace(part, scheme=NO_FOLDS, fold=NO_FOLDS) for part in parts]
+
+
 def _blended(inputs: list[Evaluation], scales: list[float]) -> Iterator[Columns]:
     dgv, carried = inputs[0], dict[str, Any]()
     if dgv.held_out:
@@ -70,12 +82,9 @@ def execute(parameters: Parameters, run: Run) -> None:
         raise InputError(f"--scale {largest:g}: give a fraction, such as 0.9, not a percentage")
     given = {"--dgv": parameters.dgv, "--subset": parameters.subset, "--full": parameters.full}
     read = {flag: read_evaluations(paths, parameters.missing) for flag, paths in given.items()}
+    if not all(part.held_out for parts in read.values() for part in parts):
+        read = {flag: _without_folds(parts) for flag, parts in read.items()}
     every = [part for parts in read.values() for part in parts]
-    if len({part.held_out for part in every}) > 1:
-        raise InputError(
-            "give three ebv.tsv or three cv.tsv: a fit to all records would bring "
-            "the held-out records into each fold"
-        )
     if with_settings := [part.source for part in every if part.setting]:
         raise InputError(f"{with_settings[0]} has a 'setting' column; blend one fit at a time")
     dgvs, scales = read.pop("--dgv"), list(dict.fromkeys(parameters.scale))

@@ -21,4 +21,5 @@ def execute(parameters: Parameters, run: Run) -> None:
     related = parameters.related_founders(file, run, genomic=False)
     relationship = related or parameters.pedigree_relationship(file, from_base=False)
     records, groups = parameters.with_dams(records, pedigree), parameters.parent_groups(pedigree)
-    evaluate(parameters, records, {1: lambda: relationship}, run, groups)
+    founders = pedigree.is_founder if related or groups else None
+    evaluate(parameters, records, {1: lambda: relationship}, run, groups, founders=founders)

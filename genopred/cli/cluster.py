@@ -75,7 +75,8 @@ def _animals(parameters: Parameters, run: Run) -> tuple[Labels | None, dict[str,
     """The animals that are in `--ids` and in each matrix, and the matrices among them."""
     paths = parameters.matrix_paths()
     read = {name: read_relationships(path) for name, path in paths.items()}
-    lists = [(parameters.ids, read_ids(parameters.ids))] if parameters.ids else []
+    column = parameters.id_column if parameters.data in (None, parameters.ids) else None
+    lists = [(parameters.ids, read_ids(parameters.ids, column))] if parameters.ids else []
     lists += [(paths[name], listed) for name, (listed, _) in read.items()]
     if not lists:
         return None, {}

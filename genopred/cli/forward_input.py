@@ -16,7 +16,7 @@ from genopred.folds.forward import HELD_OUT, TRAINING, forward_folds
 from genopred.matching import distinct
 from genopred.model.tasks import NEVER_USED
 
-FORWARD_OPTIONS = ("data", "time_column", "test_from", "train_until", "id_column", "date_order")
+FORWARD_OPTIONS = ("data", "time_column", "test_from", "train_until", "date_order")
 
 
 class ForwardOptions(TableOptions):
@@ -26,7 +26,9 @@ class ForwardOptions(TableOptions):
     train_until: str | None = option(
         None, "Train on the animals up to and including this time; by default, all earlier ones."
     )
-    id_column: str | None = option(None, "The column of IDs in --data, by default the first.")
+    id_column: str | None = option(
+        None, "The column of IDs in --data, or else in --ids; by default the first."
+    )
     date_order: DateOrder | None = option(
         None, "How to read dates such as 03/04/15, where no date in the column shows it."
     )

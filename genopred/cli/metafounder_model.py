@@ -47,8 +47,8 @@ class MetafounderOptions(MixedOptions):
         )
         if abs(ratio / weighted - 1) > _NOTABLE:
             log.warning(
-                "that factor counts every metafounder alike, though their sizes differ. The "
-                f"genetic variance among these founders is {weighted / ratio:.2f} times the one "
+                "the genetic variance is rescaled as if the metafounders were of one size. The "
+                f"variance among these founders is {weighted / ratio:.2f} times the one "
                 "given or written; for variances that compare with those of a plain pedigree, "
                 "give --metafounder-weights founders"
             )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from genopred.arrays import Ints, Labels, labels
+from genopred.arrays import Ints, Labels, Mask, labels
 from genopred.cli.console import progress
 from genopred.cli.fit_output import FitTables
 from genopred.cli.mixed_input import MixedOptions
@@ -29,9 +29,16 @@ Markers = tuple[Coding, Ints]  # the genotypes, and where their animals stand in
 
 
 class MixedTables(FitTables):
-    def __init__(self, options: MixedOptions, ids: Labels, markers: Markers | None, run: Run):
+    def __init__(
+        self,
+        options: MixedOptions,
+        ids: Labels,
+        markers: Markers | None,
+        founders: Mask | None,
+        run: Run,
+    ) -> None:
         super().__init__(options, ids, run)
-        self._markers = markers
+        self._markers, self._founders = markers, founders
         run.outputs.claim("likelihood.tsv", *["snp.tsv"] * bool(markers))
         run.summary["fits"] = []
 
@@ -66,6 +73,8 @@ class MixedTables(FitTables):
             values = of(Dimension(GENETIC, trait))
             if (maternal := Dimension(MATERNAL, trait)) in dimensions:
                 values |= {f"maternal_{name}": column for name, column in of(maternal).items()}
+            if self._founders is not None:
+                values["founder_mean"] = values["ebv"][self._founders].mean()
             self.add_breeding_values(task, trait, **values, **extra)
             estimates = solution.fixed[columns], solution.fixed_se[columns]
             self.add_fixed(task, trait, design, *estimates, **extra)
@@ -111,12 +120,16 @@ def evaluate(
     run: Run,
     groups: ParentGroups | None = None,
     markers: Markers | None = None,
+    founders: Mask | None = None,
 ) -> None:
-    """Fit and write everything. Several `relationships` are told apart by a `setting` column."""
+    """Fit and write everything. Several `relationships` are told apart by a `setting` column.
+
+    `founders` are given where the model leaves their mean EBV free, so that it must be stated.
+    """
     tasks = options.plan(records, run, options.multi_trait)
     compares = len(relationships) > 1 and not options.folds
     settings = replace(options.settings(records, groups), compares_likelihoods=compares)
-    tables = MixedTables(options, records.ids, markers, run)
+    tables = MixedTables(options, records.ids, markers, founders, run)
     with progress("fitting", len(tasks) * len(relationships)) as advance:
         for setting, relationship in relationships.items():
             extra = {"setting": setting} if len(relationships) > 1 else {}

@@ -70,7 +70,9 @@ class Run:
         seconds = round(time.monotonic() - self._start, 2)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         megabytes = peak >> (20 if sys.platform == "darwin" else 10)
-        log.info(f"done in {seconds} s: {self.prefix}.{{{','.join(self.outputs.staged())}}}")
+        written = ",".join(self.outputs.staged())
+        suffixes = f"{{{written}}}" if "," in written else written
+        log.info(f"done in {seconds} s: {self.prefix}.{suffixes}")
         commit_run(
             self.outputs,
             self.command,

@@ -85,4 +85,5 @@ def execute(parameters: Parameters, run: Run) -> None:
     }
     markers = (source.coding, genotyped) if source.coding else None
     records, groups = parameters.with_dams(records, pedigree), parameters.parent_groups(pedigree)
-    evaluate(parameters, records, relationships, run, groups, markers)
+    founders = pedigree.is_founder if related or groups or source.centred_at_half else None
+    evaluate(parameters, records, relationships, run, groups, markers, founders)

@@ -75,6 +75,8 @@ class _Inputs:
             elif method == "truth" or self._base_ids is not None:
                 known = self._reader.unfiltered(name if method == "truth" else None, part)
                 bases = base_means(part, folds, known, self._base_ids, self._founders)
+            else:
+                bases = self._reader.founder_means(part)
             if method == "truth" and self._baseline:
                 baseline = counterpart(part, self._baseline, "--baseline", self._reader.by_trait)
             for group, sample in samples(part, own, baseline, bases):

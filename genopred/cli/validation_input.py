@@ -31,7 +31,9 @@ def read_models(options: ValidationOptions) -> dict[str, list[Evaluation]]:
         paths[options.labels[number] if options.labels else ""].append(path)
     models = {}
     for label, files in paths.items():
-        found = read_evaluations(files, options.missing)
+        found = read_evaluations(
+            files, options.missing, "give each once, or name the models with --labels"
+        )
         require_all_folds(found, options.fold)
         wanted = set(map(str, options.fold))
         models[label] = [part for part in found if not wanted or part.fold in wanted]
@@ -120,6 +122,11 @@ class ResponseReader:
         ones = np.ones_like(values)
         records = Records(self._ids, animals, [WHOLE], values, ones, fixed, covariates)
         return self._usable(Responses.unadjusted(records))
+
+    def founder_means(self, partial: Evaluation) -> tuple[float, float]:
+        """Of the partial evaluation and the whole one: 0, unless they state another."""
+        whole = counterpart(partial, self._wholes, "--whole", self.by_trait)
+        return np.nan_to_num(partial.founder_mean), np.nan_to_num(whole.founder_mean)
 
     def unfiltered(self, column: str | None, partial: Evaluation) -> Known:
         """Every animal's response (without a column, its EBV in --whole), validated or not."""

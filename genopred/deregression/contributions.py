@@ -50,10 +50,13 @@ class _Families:
         self._from_parents = np.ones(count)
         self._from_offspring = np.zeros(self._parents.shape)
 
-    def from_relatives(self) -> Floats:
+    def from_offspring(self) -> Floats:
         size = len(self._family) + 1
-        offspring = np.bincount(self._parents.ravel(), self._from_offspring.ravel(), size)
-        return self._from_parents + offspring[1:]
+        sums = np.bincount(self._parents.ravel(), self._from_offspring.ravel(), size)
+        return np.asarray(sums[1:], float)
+
+    def from_relatives(self) -> Floats:
+        return self._from_parents + self.from_offspring()
 
     def _pass(self, precision: Floats) -> None:
         own = precision - self._from_parents
@@ -125,3 +128,12 @@ def own_contributions(pedigree: Pedigree, reliability: Floats, effort: Effort) -
         if effort == "exact" or equations.analysis.flops <= _MOST_FLOPS_EXACT:
             return _refined(pedigree, reliability, families, equations, weight)
     return Contributions(weight, False, rounds, change)
+
+
+def from_self_and_descendants(pedigree: Pedigree, reliability: Floats, effort: Effort) -> Floats:
+    """The reliability that each animal would have without its parents' information."""
+    reliability, families = np.nan_to_num(reliability), _Families(pedigree)
+    families.settle((reliability > 0) / (1 - reliability), _TOLERANCE["approximate"])
+    information = own_contributions(pedigree, reliability, effort).weight
+    information += families.from_offspring()
+    return information / (1 + information)

@@ -6,7 +6,12 @@ from typing import Literal
 import numpy as np
 
 from genopred.arrays import Dropped, Floats, Ints, Labels, Mask
-from genopred.deregression.contributions import Contributions, Effort, own_contributions
+from genopred.deregression.contributions import (
+    Contributions,
+    Effort,
+    from_self_and_descendants,
+    own_contributions,
+)
 from genopred.deregression.garrick import garrick
 from genopred.deregression.jairath import daughters_weight, jairath
 from genopred.deregression.proofs import Accuracy, Proofs, as_reliability, parents_mean
@@ -56,9 +61,9 @@ def _level_of_unknown_parents(pedigree: Pedigree, ebv: Floats) -> float:
     return float(share @ unexplained / (share @ share))
 
 
-def _only_parent_average(proofs: Proofs, ebv: Floats, n_records: Floats) -> Mask:
-    """Related parents make such an EBV more reliable than Garrick's formulas expect."""
-    gap = np.abs(ebv - proofs.parent_average)
+def _only_parent_average(pedigree: Pedigree, ebv: Floats, n_records: Floats, base: float) -> Mask:
+    """Related parents make such an EBV more reliable than the formulas for one family expect."""
+    gap = np.abs(ebv - parents_mean(ebv, pedigree.sire, pedigree.dam, base))
     return (n_records == 0) & (gap < _SOLVED_TO * np.nanstd(ebv))
 
 
@@ -116,13 +121,18 @@ def deregress(
     if settings.method == "garrick":
         own = {"h2": settings.h2, "c": settings.c, **shared}
         proofs = garrick(pedigree, ebv, information, as_published=settings.as_published, **own)
-        unwanted |= _only_parent_average(proofs, ebv, n_records)
+        unwanted |= _only_parent_average(pedigree, ebv, n_records, base)
         proofs = replace(
             proofs,
             debv=np.where(unwanted, np.nan, proofs.debv),
             reliability=np.where(unwanted, 0, proofs.reliability),
         )
     else:
+        if settings.information != "edc" and not chosen.all():
+            # A candidate would otherwise inherit the information of parents that were not chosen.
+            below = from_self_and_descendants(pedigree, information, settings.effort)
+            unwanted |= below < settings.min_reliability
+            unwanted |= _only_parent_average(pedigree, ebv, n_records, base)
         information[unwanted] = np.nan
         if settings.information == "edc":
             weight = daughters_weight(information, settings.h2)

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 EBV_NAMES = ("ebv", "gebv", "dgv", "mbv", "gbv", "solution", "prediction")
 RELIABILITY_NAMES = ("reliability", "rel", "r2")
 _KEYS = {"trait": "", "setting": "", "scheme": NO_FOLDS, "fold": NO_FOLDS}
+_OF_A_FIT = ("base", "n_base", "n_folds", "founder_mean")
 _LOWEST_ESTIMATE = -0.5  # 1 - PEV / variance can fall below 0; further down lie missing codes
 
 
@@ -74,7 +75,7 @@ def _read_one(path: Path, missing: Collection[str]) -> Iterator[Evaluation]:
     ids, ebv = table.ids(table.find("id")), table.numbers(ebv_column)
     reliability = optional_numbers(table) if rel_column is None else proportions(table, rel_column)
     n_records = optional_numbers(table, "n_records")
-    of_fold = {name: optional_numbers(table, name) for name in ("base", "n_base", "n_folds")}
+    of_fold = {name: optional_numbers(table, name) for name in _OF_A_FIT}
     keys = {name: _key_column(table, name) for name in _KEYS}
     codes, sizes = zip(*((c, len(levels)) for c, levels in keys.values()), strict=True)
     part = np.ravel_multi_index(codes, sizes)
@@ -100,7 +101,9 @@ def _read_one(path: Path, missing: Collection[str]) -> Iterator[Evaluation]:
         )
 
 
-def read_evaluations(paths: Sequence[Path], missing: Collection[str] = ()) -> list[Evaluation]:
+def read_evaluations(
+    paths: Sequence[Path], missing: Collection[str] = (), remedy: str = "give each once"
+) -> list[Evaluation]:
     """Each trait, setting, scheme and fold in the files. None may be present twice."""
     found: dict[tuple[str, ...], Evaluation] = {}
     for path in (each for pattern in paths for each in expand(pattern)):
@@ -109,7 +112,7 @@ def read_evaluations(paths: Sequence[Path], missing: Collection[str] = ()) -> li
             if earlier is not part:
                 raise InputError(
                     f"{part.describe()}: present twice, in {earlier.source} and {part.source}; "
-                    "give each once"
+                    f"{remedy}"
                 )
     return [found[key] for key in sorted(found, key=lambda key: list(map(natural_order, key)))]
 

@@ -48,13 +48,13 @@ def join(ids: Labels, reference: Labels, source: object, reference_source: objec
     return rows
 
 
-def read_ids(path: Path) -> Labels:
+def read_ids(path: Path, column: str | None = None) -> Labels:
     """The distinct animals of a table, a .fam or a .ids file, in its order."""
     if path.suffix == ".fam":
         ids = read_table(path, separator=WHITESPACE, header=False).ids(1)
     elif path.suffix == ".ids":
         ids = read_table(path, separator="\t", header=False).ids(0)
     else:
-        table = read_table(path)
-        ids = table.ids(table.find("id", "iid"))
+        table = read_table(path, [column] if column else ())
+        ids = table.ids(column or table.find("id", "iid"))
     return labels(dict.fromkeys(ids))

@@ -150,11 +150,6 @@ def table_records(table: Table, columns: RecordColumns) -> tuple[Records, list[D
             values[lost, position] = np.nan
 
     animal, ids = distinct(row_ids)
-    if len(ids) == 1 and len(animal) >= 10:  # BLUPF90 files often start with a column of ones
-        raise InputError(
-            f"{table.path}: all {len(animal):,} rows have the ID '{ids[0]}' in column "
-            f"{table.names[id_column]}; name the column of animals with --id-column"
-        )
     records = Records(ids, animal, traits, values, weights, fixed, covariates, random)
     _refuse_double_roles(table, id_column, records)
     if columns.dams:

@@ -57,6 +57,9 @@ def _level(spelling: str) -> str:
     return " ".join(unicodedata.normalize("NFC", spelling).casefold().split())
 
 
+_TOO_MANY_FOR_ONE_ID = 10  # rows
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
@@ -214,6 +217,13 @@ class Table:
         column = self.first_column() if column is None else column
         cells = replace(self, _missing=MISSING_TOKENS)._id_cells(column)
         self._refuse(_mask(cells.is_null()), column, "is no ID; fill it in or remove the row")
+        # BLUPF90's data files often start with a column of ones.
+        suspect = len(cells) >= _TOO_MANY_FOR_ONE_ID and self.position(column) == 0
+        if suspect and pc.all(pc.equal(cells, cells[0])).as_py():
+            raise InputError(
+                f"{self.path}: all {len(cells):,} rows have the ID '{cells[0]}' in column "
+                f"{self.name(column)}; put the animals first, or name their column with --id-column"
+            )
         return cells.to_numpy(zero_copy_only=False)
 
     def unique_ids(self, column: Column | None = None) -> Labels:

@@ -15,6 +15,7 @@ from genopred.report.page import Grid, Item, Picture
 _SERIES = ("model", "response", "setting", "group", "method")
 _MOST_SERIES, _MOST_ROWS, _MOST_SCHEMES = 12, 60, 16
 _PLOTTED = ("accuracy", "slope")
+_STEEPEST = 5  # a steeper slope would squeeze the others into a dot
 
 
 def _joined(*parts: str) -> str:
@@ -61,6 +62,11 @@ def estimates(tables: Mapping[Path, Table]) -> Iterator[Item]:
             f"{trait}: means with one standard error, over replicates where there are several and "
             "otherwise over folds. A slope below 1 means that predictions are too spread out."
         ) + " The table has the estimates that do not fit here." * (len(shown) < len(keys))
+        if "ratio" in statistics:
+            caption += " For lr, accuracy is the correlation of partial with whole EBVs."
+        if any(abs(value) > _STEEPEST for value, _ in points.get("slope", {}).values()):
+            points["slope"] = {k: p for k, p in points["slope"].items() if abs(p[0]) <= _STEEPEST}
+            caption += f" Slopes beyond ±{_STEEPEST} are in the table only."
         yield Picture("accuracy", figures.dot_chart(points, {"slope": 1}), caption)
         cells = [
             [*key, name, each[key][2], *each[key][:2]]

@@ -174,6 +174,7 @@ def scan(n: Floats, chosen: Sequence[float], curves: Mapping[str, Mapping[str, F
         for number in chosen:
             axis.axvline(number, color=GREY, linewidth=0.8, linestyle="--")
         axis.set(title=title, xlabel="metafounders")
+        axis.yaxis.set_major_formatter("{x:.4g}")  # a common factor would overprint the title
         axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         if len(lines) > 1:
             axis.legend()

@@ -107,9 +107,10 @@ def metafounder_scan(run: str, table: Table) -> Iterator[Item]:
         for title, lines in columns.items()
     }
     n = table.numbers("n")
-    drawn = figures.scan(n, n[table.numbers("chosen") > 0].tolist(), curves)
-    yield Picture("metafounders", drawn, f"{run}: the dashed line is the number chosen.")
-    yield _grid("The scan", table, [], table.names, True)
+    if len(n) > 1:
+        drawn = figures.scan(n, n[table.numbers("chosen") > 0].tolist(), curves)
+        yield Picture("metafounders", drawn, f"{run}: the dashed line is the number chosen.")
+    yield _grid(f"The scan of {run}", table, [], table.names, len(n) > 1)
 
 
 def top_animals(run: str, table: Table, count: int) -> Iterator[Item]:

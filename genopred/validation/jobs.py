@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _NOTHING = Estimate(np.nan, np.nan)
 _SMALL_SHARE, _AMPLE_FOLD = 0.25, 100  # a fold is small below both: of the mean size, and animals
+_NARROW_SHARE = 0.2  # of the spread of predictions in the median fold
 _FLAT = "no slope or intercept, as the predictions hardly vary (did the fit find no variance?)"
 
 _FROM_MOMENTS: dict[str, Callable[[Sample], dict[str, Estimate]]] = {
@@ -91,7 +92,24 @@ def _warn_of_small_folds(jobs: Sequence[Job]) -> None:
     if small:
         log.warning(
             "the mean counts every fold alike, and some have few animals with a response: "
-            f"{some(list(small))}. Give cluster the records as --ids, or choose folds with --fold"
+            f"{some(list(small))}. Split only animals with records (cluster --ids), use a pcn or "
+            "pcg scheme, whose folds are of one size, or choose folds with --fold"
+        )
+
+
+def _warn_of_narrow_folds(jobs: Sequence[Job]) -> None:
+    folds = defaultdict(list)
+    for job in jobs:
+        if len(job.sample.animals) >= methods.FEWEST_ANIMALS and not job.sample.is_flat:
+            folds[job.series, job.method].append((job, job.sample.prediction.std()))
+    narrow = []
+    for each in folds.values():
+        usual = np.median([spread for _, spread in each])
+        narrow += [f"({job.describe()})" for job, spread in each if spread < _NARROW_SHARE * usual]
+    if narrow:
+        log.warning(
+            "the mean slope says little, as some folds' predictions vary far less than the others' "
+            f"(give the fit --variances, so that all folds share them): {some(narrow)}"
         )
 
 
@@ -127,4 +145,5 @@ def validate(
     for note, names in notes.items():
         log.warning(f"{note}: {some(names)}")
     _warn_of_small_folds(jobs)
+    _warn_of_narrow_folds(jobs)
     return results, fits
