@@ -5,13 +5,15 @@ have record weights, small contemporary groups and 1% missing calls.
 """
 
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
 from harness import FOLDER, timed
 
 SHAPE = "--seed 77 --weight-range 0.2,5 --group-size 25 --group-variance 0.3 --missing-calls 0.01"
-LIMIT = 150  # seconds
+ROOT = Path(__file__).resolve().parents[1]
+LIMIT = 300  # seconds
 HERDS = {
     "small": "--animals 1500 --sires 10 --generations 5 --genotyped 500 --genotype-from 2",
     "paper": "--animals 46000 --sires 60 --generations 25 --genotyped 10000 --genotype-from 15",
@@ -41,29 +43,29 @@ STEPS = {
     "blend": "blend --dgv @_bayesc.ebv.tsv --subset @_blup.ebv.tsv --full @_blup.ebv.tsv",
     "validate": f"validate --predictions @_blup.ebv.tsv {MODEL} --include-trained --by generation",
     "report": "report --runs @_bayesc,@_blup,@_validate",
+    "study": f"study {shlex.quote(str(ROOT / 'configs' / 'small-study.yaml'))}",
 }
-# Dense matrices of 100,000 animals would take 80 GB each, and clustering the founders many minutes.
+# Dense matrices of 100,000 animals would take 80 GB each, and stochastic REML most of an hour.
 TENFOLD = {
     "makeA": f"makeA --pedigree {PEDIGREE} --inverse",
     "makeG": None,
-    "metafounders": f"metafounders --pedigree {PEDIGREE} --genotypes {BED} --n 1",
     "cluster": "cluster --method random --ids @.fam",
-    "gblup": f"{STEPS['gblup']} {GIVEN} --reliability none",
-    "ssgblup": f"{STEPS['ssgblup']} --reliability none",
-    "blup": f"{STEPS['blup']} {GIVEN}",
+    "gblup": f"{STEPS['gblup']} {GIVEN}",
 }
+ON_A_HERD = ("simulate", *(step for step in STEPS if step != "study"))  # a study makes its own
 ONLY = {
+    "small": (*ON_A_HERD, "study"),
     "chip": ("simulate", "qc", "makeG", "bayesc", "gblup", "ssgblup", "predict"),
     "avx2": ("simulate", "qc", "makeG", "bayesc", "gblup"),
 }
 
 
 def floor(command: str, out: str) -> float:
-    files = [word for word in shlex.split(command) if (FOLDER / word).is_file()]
+    words = shlex.split(command)
+    files = [word for word in words if (FOLDER / word).is_file() and not word.endswith(".yaml")]
     written = sum(path.stat().st_size for path in FOLDER.glob(f"{out}.*"))
-    script = Path(__file__).resolve().with_name("floor.py")
-    words = [sys.executable, str(script), str(written), *dict.fromkeys(files)]
-    return timed(shlex.join(words)).seconds
+    script = ROOT / "benchmarks" / "floor.py"
+    return timed(shlex.join([sys.executable, str(script), str(written), *set(files)])).seconds
 
 
 def time_herd(name: str, chosen: list[str]) -> dict[str, str]:
@@ -73,10 +75,11 @@ def time_herd(name: str, chosen: list[str]) -> dict[str, str]:
     environment = {"GENOPRED_SIMD": "avx2"} if name == "avx2" else {}
     cells = {}
     for step, template in (steps | TENFOLD if name == "tenfold" else steps).items():
-        if template and step in (chosen or ONLY.get(name, steps)):
+        if template and step in (chosen or ONLY.get(name, ON_A_HERD)):
             prefix = f"width/{name}"
             command = template.replace("@", prefix)
             out = prefix if step == "simulate" else f"{prefix}_{step}"
+            shutil.rmtree(FOLDER / f"{out}.runs", ignore_errors=True)  # a study would continue
             timing = timed(f"genopred {command} --out {out}", limit=LIMIT, env=environment)
             ratio = timing.seconds / floor(command, out)
             seconds = f"{'' if timing.finished else 'over '}{timing.seconds:.1f} s"
