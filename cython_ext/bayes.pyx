@@ -34,7 +34,8 @@ cdef enum:  # places in `parameters`; the variances of the random classes follow
     PI, SNP, RESIDUAL, CLASSES
 
 cdef enum:
-    LOOKAHEAD = 2  # SNPs whose genotypes are on their way from memory
+    LINES_AHEAD = 64  # of genotypes that are on their way from memory
+    SNPS_AHEAD = 24  # for which the other numbers are
     REFRESH_IN_BURN_IN = 64
     SHORTEST_STAGE = 20
 
@@ -66,7 +67,7 @@ cdef class Chain:
         const double[::1] y, weights, snp_variances, prior_means, prior_df
         const int32_t[::1] slots, all_slots, design_starts, design_rows, factor_starts, factor_rows
         const double[::1] design_values, factor_values, column_means
-        int64_t n_animals, n_fixed, intercept, burn_in, thin
+        int64_t n_animals, n_fixed, intercept, burn_in, thin, lookahead
         bint weighted, in_pairs, estimate_pi, fix_variances
         double weight_unit, least_rate, rate_per_inclusion
         # The state: see genopred.bayes.chain.
@@ -90,6 +91,7 @@ cdef class Chain:
         self.window_starts, self.snp_variances = panel.window_starts, panel.snp_variances
         self.packed, self.diagonal = problem.packed, problem.diagonal
         self.in_pairs = path == PATH_AVX512 and self.packed.shape[1] > 64 * LINES_IN_CACHE
+        self.lookahead = max(2, min(SNPS_AHEAD // 2, 64 * LINES_AHEAD // self.packed.shape[1]))
         self.y, self.weights = problem.y, problem.weights
         self.slots, self.all_slots = problem.slots, problem.panel_slots
         self.slot_weights, self.weighted = lay_out_weights(problem.slot_weights), problem.weighted
@@ -113,7 +115,7 @@ cdef class Chain:
 
         n_snps, n_windows = len(self.rows), len(self.window_starts) - 1
         self.thresholds, self.gates = np.zeros((2, n_snps + 8), np.uint8)
-        self.visits, self.included = np.zeros((2, n_snps + 9 + LOOKAHEAD), np.int32)
+        self.visits, self.included = np.zeros((2, n_snps + 8 + SNPS_AHEAD), np.int32)
         self.window_of = np.repeat(np.arange(n_windows, dtype="i4"), np.diff(self.window_starts))
         self.window_variances = np.zeros(n_windows)
         self.r, self.r_before = aligned_zeros((2, 4 * self.packed.shape[1]), np.float32)
@@ -237,7 +239,7 @@ cdef class Chain:
                 count += <uint8_t> (bits >> 8 * k) <= gates[snp]
         while count and visits[count - 1] >= n_snps:
             count -= 1
-        for k in range(LOOKAHEAD + 1):
+        for k in range(SNPS_AHEAD):
             visits[count + k] = 0
         return count
 
@@ -256,10 +258,10 @@ cdef class Chain:
             step.next_row = NULL
             return step.next_sum
         step.row, step.value = self.row(snps[0]), &self.values[snps[0], 0]
-        step.upcoming = self.row(snps[LOOKAHEAD])
+        step.upcoming = self.row(snps[self.lookahead])
         if self.in_pairs and self.effects[snps[0]] == 0:
             step.next_row, step.next_value = self.row(snps[1]), &self.values[snps[1], 0]
-            step.next_upcoming = self.row(snps[LOOKAHEAD + 1])
+            step.next_upcoming = self.row(snps[self.lookahead + 1])
         product = run_pass(self.path, step)
         step.changed = NULL
         return product
@@ -279,10 +281,13 @@ cdef class Chain:
         step.weight_stride = self.slot_weights.shape[1]
         self.n_included = 0
         for visit in range(n_visits):
-            snp, later = self.visits[visit], self.visits[visit + LOOKAHEAD]
+            snp, later = self.visits[visit], self.visits[visit + SNPS_AHEAD]
+            __builtin_prefetch(&self.rows[later])
             __builtin_prefetch(&self.values[later, 0])
             __builtin_prefetch(&self.effects[later])
             __builtin_prefetch(&self.diagonal[later])
+            if adapting:
+                __builtin_prefetch(&self.seen_inclusion[later])
             old, new = self.effects[snp], 0
             shrink = 1 / (self.diagonal[snp] + ratio)
             if pi > 0:
