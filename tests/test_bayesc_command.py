@@ -247,6 +247,9 @@ def test_prior_means_from_an_earlier_fit():
     genopred(f"{model} --variances v.tsv --out a")
     genopred(f"{model} --var-genetic 3 --var-residual 1.5 --var-random 0.25 --out b")
     assert Path("a.ebv.tsv").read_text() == Path("b.ebv.tsv").read_text()
+    Path("f.yaml").write_text("var_genetic: 9\n")
+    genopred(f"{model} f.yaml --variances v.tsv --out d")
+    assert Path("d.ebv.tsv").read_text() == Path("a.ebv.tsv").read_text()
     assert "no positive sex variance" in refusal(f"{model},sex --variances v.tsv --out c")
 
 

@@ -264,7 +264,7 @@ def test_models_are_held_to_the_same_animals_and_folds(herd):
 
 def test_a_fold_of_few_records_is_pointed_out(herd):
     write_cv("cv.tsv", herd["ebv"], (FOLD < 3) | (np.arange(N) < 15))
-    assert "random fold 3 has 5. Split only" in genopred(VALIDATE + "cv.tsv").stderr
+    assert "random fold 3 has 5. Choose folds" in genopred(VALIDATE + "cv.tsv").stderr
 
 
 def test_a_fold_of_shrunken_predictions_is_named(herd):
@@ -272,3 +272,16 @@ def test_a_fold_of_shrunken_predictions_is_named(herd):
     write_cv("narrow.tsv", herd["ebv"] * np.where(FOLD == 2, 0.02, 1))
     assert "fold 2" in genopred(VALIDATE + "narrow.tsv").stderr.split("vary far less")[1]
     assert "--labels" in refusal(VALIDATE + "cv.tsv,narrow.tsv")
+
+
+def test_a_model_with_its_own_name_for_the_trait_is_compared(herd, rng):
+    write_cv("proofs.tsv", herd["ebv"] + rng.normal(size=N), trait="debv")
+    both = VALIDATE + "cv.tsv,proofs.tsv --trait y"
+    assert "proofs.tsv: left out" in genopred(both).stderr
+    genopred(both + " --labels direct,multistep")
+    row = Tsv("v.comparisons.tsv").where(statistic="accuracy", factor="model")
+    gap = statistic("accuracy", model="direct") - statistic("accuracy", model="multistep")
+    assert row.value("difference") == approx(gap)
+    assert "multistep predicts debv" in refusal(
+        both + " --labels direct,multistep --predicted-trait y"
+    )

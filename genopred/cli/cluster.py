@@ -142,7 +142,10 @@ def execute(parameters: Parameters, run: Run) -> None:
         details[scheme] = {"sizes": sizes, **split.details}
         log.info(f"{scheme}: folds of {some(sizes, 10)} animals")
         if max(sizes) > max(0.5, 1.5 / parameters.k) * len(ids):
-            log.warning(f"{scheme}: one fold holds most animals, so few will train for it")
+            log.warning(
+                f"{scheme}: one fold holds most animals, so few will train for it; the pcn and "
+                "pcg schemes keep relatives together in folds of one size"
+            )
     folds = {scheme: folds[scheme] for scheme in schemes}
     run.summary["animals"] = len(ids)
     _write_folds(run, ids, folds, forward)

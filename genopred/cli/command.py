@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import sys
 import textwrap
 from collections.abc import Callable, Iterable
@@ -12,7 +13,7 @@ import typer
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
-from genopred.cli.options import Common, flag, is_list
+from genopred.cli.options import ALTERNATIVES, Common, flag, is_list
 from genopred.cli.reference import commands_with
 from genopred.cli.run import Run
 from genopred.errors import GenopredError, InputError, did_you_mean, some
@@ -73,11 +74,18 @@ def _remedy(key: str, known: Iterable[str]) -> str:
     return did_you_mean(key, known)
 
 
+def _words(message: str) -> list[str]:
+    return re.findall(r"[\w-]+", message)
+
+
 def resolve(
     model: type[Declared], from_file: dict[str, Any], flags: dict[str, Any], path: Path | None
 ) -> Declared:
     """The validated parameters. Flags override the file, and every fault is reported at once."""
     known = model.model_fields
+    for own, other in (ALTERNATIVES, ALTERNATIVES[::-1]):
+        if own & flags.keys():
+            from_file = {key: v for key, v in from_file.items() if key not in other & known.keys()}
     given = {key: v for key, v in (from_file | flags).items() if v is not None or key not in known}
     try:
         return model.model_validate(given)
@@ -93,7 +101,7 @@ def resolve(
                 message = f"{flag(key)} is required: {known[key].description}"
             elif key:
                 message = f"{where}: '{fault['input']}' is not valid: {message}"
-            elif filed := [k for k in from_file if k not in flags and flag(k) in message.split()]:
+            elif filed := [k for k in from_file if k not in flags and flag(k) in _words(message)]:
                 message += f" ({path} sets {some(filed)}; a flag overrides it)"
             faults.setdefault(key, message)
         foreign = [key for key in faults if key not in known and key and commands_with(flag(key))]

@@ -120,7 +120,7 @@ def _for_each_trait(values: list[float], flag: str, traits: list[str]) -> list[f
 
 
 def _record(trait: str, done: Deregressed, run: Run) -> None:
-    log.info(f"{trait}: a parent without an EBV counts as {done.base:.6g}")
+    log.info(f"{trait}: a parent without an EBV counts as {round(done.base, 12) + 0:.6g}")
     run.summary.setdefault("base", {})[trait] = done.base
     run.summary.setdefault("proofs", {})[trait] = int(np.isfinite(done.proofs.debv).sum())
     if found := done.contributions:

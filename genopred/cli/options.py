@@ -7,6 +7,9 @@ from pydantic.fields import FieldInfo
 
 REQUIRED: Any = ...
 
+# Two ways to say one thing: a flag of either kind overrides a file's keys of the other.
+ALTERNATIVES = ({"variances"}, {"var_genetic", "var_residual", "var_permanent", "var_random"})
+
 
 def option(default: Any, description: str, **limits: Any) -> Any:
     return Field(default, description=description, **limits)

@@ -62,6 +62,8 @@ def _trend(sources: Sources) -> Items:
     if sources.evaluations and sources.times:
         tables = {run.name: table for run, table in sources.evaluations}
         yield from fits.trends(tables, sources.times, sources.true_values)
+    elif sources.evaluations and sources.pedigree:
+        yield "Give --time-column, the pedigree's column of birth dates or years, to see the trend."
 
 
 def _top_animals(sources: Sources) -> Items:

@@ -12,6 +12,7 @@ from genopred.cli.console import progress
 from genopred.cli.run import Run
 from genopred.cli.validation_input import ResponseReader, read_models
 from genopred.cli.validation_options import ValidationOptions
+from genopred.errors import some
 from genopred.evaluation import NO_FOLDS, Evaluation, counterpart
 from genopred.files.evaluations import read_evaluations
 from genopred.files.join import join, read_ids
@@ -21,7 +22,7 @@ from genopred.validation.jobs import validate
 from genopred.validation.responses import Responses
 from genopred.validation.samples import Job, on_common_animals, samples, trained
 from genopred.validation.summary import Series, comparisons, fold_means
-from genopred.validation.traits import chosen_traits, pair_traits
+from genopred.validation.traits import chosen_traits, pair_traits, pairs_of_model
 
 log = logging.getLogger(__name__)
 
@@ -48,14 +49,26 @@ class _Inputs:
         self._reader.by_trait = len(validated) > 1
         read = self._reader.columns(list(dict.fromkeys(name for _, name in pairs))) if pairs else {}
         for model, parts in models.items():
+            predicted = list(dict.fromkeys(part.trait for part in parts))
+            own = pairs_of_model(model, predicted, pairs, options.predicted_trait) if pairs else []
+            if not options.predicted_trait:
+                self._warn_of_unused_files(parts, {*validated, *dict(own)})
             for _, (*folds,) in groupby(
                 parts, lambda part: (part.trait, part.setting, part.scheme)
             ):
-                for trait, column in pairs:
+                for trait, column in own:
                     for method in methods if trait == folds[0].trait else ():
                         yield from self._jobs(model, folds, read[column], method)
-                if options.whole and folds[0].trait in validated:
+                if options.whole and folds[0].trait in {*validated, *dict(own)}:
                     yield from self._jobs(model, folds, self._reader.whole(folds[0]), "lr")
+
+    def _warn_of_unused_files(self, parts: Sequence[Evaluation], traits: set[str]) -> None:
+        used = {part.source for part in parts if part.trait in traits}
+        if unused := {part.source: part.trait for part in parts if part.source not in used}:
+            log.warning(
+                f"{some(unused)}: left out, as no --trait validates {some(set(unused.values()))}; "
+                "to compare models, name them with --labels"
+            )
 
     def _jobs(
         self, model: str, folds: Sequence[Evaluation], responses: Responses, method: str

@@ -362,8 +362,8 @@ def read_fit_table(path: Path, suffix: str, names: Collection[str]) -> Table:
     table = read_table(path, names)
     for column in ("setting", "scheme", "fold"):
         if table.find(column) is not None and len(set(table.text(column))) > 1:
-            remedy = "one --g-weight" if column == "setting" else f"no --folds, or one --{column}"
-            raise InputError(f"{path}: holds more than one {column}; give a fit with {remedy}")
+            remedy = "one --g-weight" if column == "setting" else "no --folds, or one fold"
+            raise InputError(f"{path}: holds more than one {column}; fit again with {remedy}")
     return table
 
 

@@ -92,7 +92,7 @@ def trends(
                 )
     for (trait, count, _), lines in alike.items():
         if any(len(years) > 1 for years, _ in lines.values()):
-            caption = f"{trait}: the {count:,} evaluated animals, against their first {times.name}."
+            caption = f"{trait}: the {count:,} evaluated animals; the earliest have mean 0."
             yield Picture("trend", figures.trend(times.name, lines), caption)
 
 

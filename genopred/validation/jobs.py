@@ -92,8 +92,8 @@ def _warn_of_small_folds(jobs: Sequence[Job]) -> None:
     if small:
         log.warning(
             "the mean counts every fold alike, and some have few animals with a response: "
-            f"{some(list(small))}. Split only animals with records (cluster --ids), use a pcn or "
-            "pcg scheme, whose folds are of one size, or choose folds with --fold"
+            f"{some(list(small))}. Choose folds with --fold, or make them again: with a pcn or pcg "
+            "scheme if their sizes differ, with cluster --ids if many animals have no record"
         )
 
 

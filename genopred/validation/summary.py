@@ -91,6 +91,8 @@ def _differing_factor(first: Series, second: Series) -> str | None:
     differing = [name for name in COMPARED if getattr(first, name) != getattr(second, name)]
     if "trait" in differing and "response" in differing:
         differing.remove("trait")  # each response validates the fit that was trained on it
+    elif "trait" in differing and "model" in differing:
+        differing.remove("trait")  # a model of proofs has its own name for the trait
     if "model" in differing and "setting" in differing and not (first.setting and second.setting):
         differing.remove("setting")  # a model without settings meets each setting of another
     return differing[0] if len(differing) == 1 else None

@@ -37,3 +37,17 @@ def pair_traits(
             f"--trait {unmatched[0]} validates"
         )
     return [(_named(name, traits) or "", name) for name in responses]
+
+
+def pairs_of_model(
+    model: str, predicted: Sequence[str], pairs: list[tuple[str, str]], asked: Sequence[str]
+) -> list[tuple[str, str]]:
+    """Those of `pairs` that a named model predicts. It may have its own name for the one trait."""
+    if own := [pair for pair in pairs if pair[0] in predicted]:
+        return own
+    if len(predicted) == len(pairs) == 1 and not asked:
+        return [(predicted[0], pairs[0][1])]
+    raise InputError(
+        f"{model} predicts {some(predicted)}, which no --trait validates; name it in "
+        "--predicted-trait, or leave that model out"
+    )
