@@ -57,6 +57,17 @@ def test_raw_powers_of_a_year_are_fitted_as_far_as_they_differ(years, unit):
     assert list(by_class.confounded_names()) == list(powers)
 
 
+@pytest.mark.parametrize("spelling", [".6f", ".6g", ".7g"])
+@pytest.mark.parametrize("breeds", [3, 4, 8])
+def test_rounded_shares_that_sum_to_one_lose_their_last(rng, breeds, spelling):
+    shares = rng.dirichlet(np.linspace(4, 0.3, breeds), 500)
+    saved = {
+        f"breed{k}": np.array([float(format(share, spelling)) for share in column])
+        for k, column in enumerate(shares.T)
+    }
+    assert list(fixed_design(records_with({}, saved)).confounded_names()) == [f"breed{breeds - 1}"]
+
+
 @pytest.mark.usefixtures("workdir")
 def test_a_raw_cubic_gives_the_fit_of_a_centred_one(rng):
     ids, time = np.arange(1, 201), rng.integers(-5, 6, 200)

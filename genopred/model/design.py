@@ -17,6 +17,7 @@ MAX_CROSSED_LEVELS = 16_000  # outside the largest class: their rank is found de
 _DEPENDENT = 1e-9  # a column is redundant when less than this share of it is its own
 _REMOTE = 30  # standard deviations between a covariate's mean and zero
 _PRECISION = 1e-11  # of a covariate: a smaller part of its own may be the error of arithmetic
+_FAR_COARSER = 300  # times a covariate's last digit
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,17 @@ def _last_digit(values: Floats) -> float:
     return float(np.quantile(unit, 0.75, method="lower"))
 
 
+def _rounding(values: Floats, earlier: Floats, slopes: Floats) -> float:
+    """A bound on the spread that rounding leaves in `values` − `earlier`·`slopes`.
+
+    The errors of all terms add up, as in breed shares that sum to one. Far coarser terms, such as
+    the year beside its cube, are taken as exact.
+    """
+    own = _last_digit(values)
+    others = np.abs(slopes) * [_last_digit(column) for column in earlier.T]
+    return float(np.linalg.norm([own, *others[others <= _FAR_COARSER * own]])) / 2
+
+
 def _small_own_part(values: Floats, earlier: Floats) -> tuple[Floats, Floats] | None:
     """A covariate's residual on an intercept and `earlier` ones, and their coefficients.
 
@@ -132,7 +144,7 @@ def _small_own_part(values: Floats, earlier: Floats) -> tuple[Floats, Floats] | 
     spreads = earlier.std(axis=0)
     slopes = np.linalg.lstsq((earlier - means) / spreads, centred)[0] / spreads
     own = centred - (earlier - means) @ slopes
-    rounding = max(_last_digit(values) / 2, _PRECISION * np.abs(values).max())
+    rounding = max(_rounding(values, earlier, slopes), _PRECISION * np.abs(values).max())
     if not rounding < own.std() < 1e-3 * centred.std():
         return None
     return own - own.mean(), np.append(values.mean() + own.mean() - means @ slopes, slopes)
