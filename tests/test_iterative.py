@@ -6,16 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import Tsv, genopred, random_dosages, refusal, summary
+from helpers import Tsv, centred, genopred, random_dosages, refusal, summary
 from numpy.testing import assert_allclose
-from test_mixed_engine import KINDS, random_case
+from test_mixed_engine import KINDS, random_case, relationship_and_matrix
 from textbook import random_covariance, random_pedigree, random_records, tabular_a
 
 from genopred import parallel
+from genopred.fitting.tasks import Settings, choose_solver
 from genopred.genomic.blend import Blend
+from genopred.genotypes.coded import CodedGenotypes
 from genopred.genotypes.packed import Genotypes
 from genopred.genotypes.vanraden import code_genotypes
-from genopred.iterative import covariance, heartbeat, preconditioners, reliability, stacks
+from genopred.iterative import covariance, factor, heartbeat, preconditioners, reliability, stacks
 from genopred.iterative.definite import require_definite
 from genopred.iterative.relatives import Families, Inheritance
 from genopred.iterative.solver import Iterations, IterativeSolver
@@ -74,11 +76,11 @@ def test_columns_that_are_solved_side_by_side_give_the_same(rng, matrix, monkeyp
     assert_allclose(found.pev, textbook.solve(variances)[3], atol=2e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("factor", [1e-6, 1, 1e6])
-def test_units_do_not_matter(rng, factor):
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_units_do_not_matter(rng, unit):
     model, textbook = random_case(rng, "three traits", "H")
     variances = random_variances(rng, model)
-    units = np.array([1, factor, 1])
+    units = np.array([1, unit, 1])
     scaled = replace(model, values=model.values * units[model.trait])
     result = fit(iterative(scaled), [v * np.outer(units, units) for v in variances])
     assert_allclose(result.solution.ebv / units, textbook.solve(variances)[2], atol=1e-5)
@@ -288,3 +290,39 @@ def test_what_cannot_be_done_is_said(herd):
     assert "direct solver" in refusal(f"{arguments} --omega 0.7")
     assert "did not converge" in genopred(f"{arguments} --solver-iterations 2", status=3).stderr
     assert not Path("no.ebv.tsv").exists()
+
+
+@pytest.mark.parametrize("most", [factor.MAX_RANK, 60])
+def test_the_factor_of_g_holds_leading_components_across_blocks(rng, monkeypatch, most):
+    for name, value in (("ANIMALS_AT_ONCE", 256), ("_SNPS_IN_A_SEGMENT", 50), ("MAX_RANK", most)):
+        monkeypatch.setattr(factor, name, value)
+    dosages = random_dosages(rng, 600, 120, 0.1, linkage=0.99)
+    z = CodedGenotypes.centred(Genotypes.from_dosages(dosages), np.full(120, 0.5))
+    with parallel.limit(2):
+        found = np.hstack([scores for _, scores in factor.SegmentFactor(z).blocks()]).T
+    segments = [np.linalg.svd(part, False) for part in np.hsplit(centred(dosages)[0], [50, 100])]
+    scores = np.hstack([left * values for left, values, _ in segments])
+    sizes = (scores**2).sum(axis=0)
+    rank = min(most, 1 + (np.cumsum(np.sort(sizes)[::-1]) < 0.99 * sizes.sum()).sum())
+    leading = scores[:, np.argsort(-sizes)[:rank]]
+    assert found.shape == leading.shape
+    assert_allclose(found @ found.T, leading @ leading.T, atol=0.01)
+
+
+@pytest.mark.parametrize("costly_size", [1, 3000])
+@pytest.mark.parametrize("matrix", "AGH")
+def test_approximate_reliabilities_leave_exact_reml_as_it_is(rng, monkeypatch, matrix, costly_size):
+    monkeypatch.setattr("genopred.mixed.exact.COSTLY_SIZE", costly_size)
+    pedigree = random_pedigree(rng, 150)
+    relationship, k = relationship_and_matrix(rng, matrix, pedigree)
+    model = build_model(random_records(rng, pedigree, k, 400, 2), relationship)
+    expected, found = (
+        fit(choose_solver(model, Settings(solver="direct", reliability=kind)))
+        for kind in ("exact", "approximate")
+    )
+    assert str(found.details["reliability_method"]).startswith("approximate")
+    assert found.monte_carlo is None
+    assert found.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-5)
+    estimates = [[row[3:] for row in result.components()] for result in (found, expected)]
+    assert_allclose(*estimates, rtol=1e-4)
+    assert_allclose(found.solution.ebv, expected.solution.ebv, atol=1e-4)

@@ -15,10 +15,12 @@ from textbook import (
     tabular_a,
 )
 
+from genopred import parallel
 from genopred.arrays import labels
 from genopred.errors import InputError
 from genopred.fitting import routes, tasks
 from genopred.genomic.blend import Blend
+from genopred.linalg import dense
 from genopred.mixed import exact
 from genopred.mixed.canonical import Canonical, common_model
 from genopred.mixed.completion import Completion
@@ -247,6 +249,48 @@ def test_traits_with_few_gaps_are_completed_and_those_with_many_are_not(rng):
     records, *rest = traits_with_one_model(rng, "G", count=50)
     for share, solver in ((0.05, Completion), (0.5, RecordSpace)):
         assert direct_route(build_model(with_gaps(rng, records, share), *rest)).solver is solver
+
+
+@pytest.mark.parametrize("completed", [False, True])
+def test_work_in_blocks_on_two_threads_matches_the_textbook(rng, monkeypatch, completed):
+    for name, size in {
+        "mixed.absorption._COLUMNS_AT_ONCE": 8,
+        "mixed.completion._ANIMALS_AT_ONCE": 8,
+        "mixed.record_system._ANIMALS_AT_ONCE": 8,
+        "linalg.dense.TILE": 32,
+        "linalg.inverse._ROWS_FOR_A_THREAD": 32,
+    }.items():
+        monkeypatch.setattr(f"genopred.{name}", size)
+    pedigree = random_pedigree(rng, 60)
+    relationship, k = relationship_and_matrix(rng, "H", pedigree)
+    records = random_records(rng, pedigree, k, 70, 3)
+    records = replace(records, weights=np.repeat(records.weights[:, :1], 3, axis=1))
+    model, textbook = build_model(records, relationship), Textbook(records, k, Effects())
+    variances = [random_covariance(rng, 3) for _ in model.terms]
+    with parallel.limit(2):
+        solver = Completion(model) if completed else RecordSpace(model)
+        found, traces = fit(solver, variances).solution, solver.at(variances).traces()
+    _, se, ebv, pev, _ = textbook.solve(variances)
+    assert_allclose(found.fixed_se, se, rtol=1e-6)
+    assert_allclose([found.ebv, found.pev], [ebv, pev], atol=1e-6)
+    assert_allclose(traces, Equations(model).at(variances).traces(), rtol=1e-6)
+
+
+def test_exact_iterations_take_over_where_single_precision_breaks_down(rng, monkeypatch):
+    model, _ = random_case(rng, "repeatability", "H")
+    expected, factor, failures = fit(Equations(model)), dense.cholesky, []
+
+    def double_only(matrix, *rest):
+        if matrix.dtype == np.float32:
+            failures.append(matrix)
+            raise dense.NotPositiveDefinite(0)
+        return factor(matrix, *rest)
+
+    monkeypatch.setattr(dense, "cholesky", double_only)
+    monkeypatch.setattr(exact, "COSTLY_SIZE", 1)
+    for solver in (Equations, RecordSpace):
+        assert fit(solver(model)).log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-4)
+    assert len(failures) == 2
 
 
 def test_traits_that_differ_in_anything_have_no_common_model(rng):
