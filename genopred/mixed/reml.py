@@ -144,7 +144,8 @@ def _stalled(gains: list[float], gradient: Floats, position: Floats) -> bool:
 
 def _summary(point: Point, parameters: Parameters) -> str:
     pairs = zip(parameters.keys, parameters.vector(point.variances), strict=True)
-    return f"-2logL {point.deviance:.4f}; " + ", ".join(f"{k[0]} {v:.6g}" for k, v in pairs)
+    likelihood = f"-2logL {point.deviance:.4f}; " if np.isfinite(point.deviance) else ""
+    return likelihood + ", ".join(f"{k[0]} {v:.6g}" for k, v in pairs)
 
 
 class _Search:
