@@ -262,7 +262,14 @@ def test_scored_animals_that_trained_the_effects_are_not_validated(files):
     assert "does not say" not in genopred(validate).stderr
     assert set(Tsv("v.validation.tsv")["n"]) == {"40"}
 
-    Path("fit.ebv.tsv").unlink()
+    genopred(
+        "gblup --genotypes g --phenotypes p.tsv --trait y --folds folds.tsv --fold 1 --out one"
+    )
+    genopred("predict --effects one --genotypes g --out all")
+    expected = (files.folds != 1) & (np.arange(N_ANIMALS) < 140)
+    assert_array_equal(Tsv("all.ebv.tsv").numbers("n_records"), expected)
+
+    Path("fit.trained.tsv").unlink()
     genopred("predict --effects fit --genotypes g --out all")
     assert "does not say whose records" in genopred(validate).stderr
 
@@ -270,3 +277,10 @@ def test_scored_animals_that_trained_the_effects_are_not_validated(files):
 def test_a_leading_column_of_ones_is_not_taken_for_one_animal(files):
     write_tsv("p.tsv", mean=np.ones(N_ANIMALS, int), tag=files.ids, y=files.columns["y"])
     assert "all 150 rows have the ID '1'" in refusal(f"{FIT} --trait y")
+
+
+@pytest.mark.usefixtures("files")
+def test_a_bed_is_read_as_one_whatever_a_parameter_file_says():
+    Path("f.yaml").write_text("genotype_format: blupf90\n")
+    fit = f"{FIT} --trait y --out -"
+    assert genopred(f"{fit} f.yaml").stdout == genopred(fit).stdout

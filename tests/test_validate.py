@@ -285,3 +285,16 @@ def test_a_model_with_its_own_name_for_the_trait_is_compared(herd, rng):
     assert "multistep predicts debv" in refusal(
         both + " --labels direct,multistep --predicted-trait y"
     )
+
+
+def test_a_fold_without_a_slope_leaves_every_models_mean(herd):
+    write_cv("flat.tsv", herd["ebv"] * np.where(FOLD == 2, 1e-6, 1))
+    genopred(VALIDATE + "cv.tsv,flat.tsv --labels whole,flat")
+    assert statistic("slope", model="whole") == approx(statistic("slope", model="flat"))
+
+
+def test_schemes_can_be_chosen(herd):
+    write_cv("other.tsv", herd["ebv"], scheme="kmeans")
+    genopred(VALIDATE + "cv.tsv,other.tsv --scheme KMeans")
+    assert set(Tsv("v.validation.tsv")["scheme"]) == {"kmeans"}
+    assert "has only random" in refusal(VALIDATE + "cv.tsv --scheme kmeans")

@@ -11,7 +11,6 @@ from genopred.bayes.settings import Settings
 from genopred.cli.fit_output import FitTables
 from genopred.cli.model_input import ModelOptions
 from genopred.cli.run import Run
-from genopred.files.effects import effect_rows
 from genopred.model.tasks import Task
 
 log = logging.getLogger(__name__)
@@ -37,7 +36,7 @@ class BayesTables(FitTables):
         trace |= {name: draws.ravel() for name, draws in posterior.draws.items()}
         self.add("trace.tsv", task, trace | {"n_snps": posterior.included.ravel()})
         if task.scheme is None:
-            self.add("snp.tsv", task, effect_rows(posterior.effects))
+            self.add_snp_effects(task, posterior.effects)
             self.add("windows.tsv", task, {"trait": trait, **vars(posterior.windows)})
 
     def _add_variances(self, task: Task, posterior: Posterior) -> None:

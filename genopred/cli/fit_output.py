@@ -10,7 +10,9 @@ from genopred.arrays import Floats, Labels, labels
 from genopred.cli.model_input import ModelOptions
 from genopred.cli.run import Run
 from genopred.errors import some
+from genopred.files.effects import TRAINED, effect_rows
 from genopred.files.writer import Columns, stack
+from genopred.genotypes.effects import SnpEffects
 from genopred.model.design import FixedDesign
 from genopred.model.tasks import Task
 
@@ -62,6 +64,18 @@ class FitTables:
         held_out = task.held_out
         rows = {name: c[held_out] if np.ndim(c) else c for name, c in columns.items()}
         self.add(self._main, task, rows)
+
+    def add_snp_effects(self, task: Task, effects: SnpEffects, **extra: Any) -> None:
+        self.add("snp.tsv", task, effect_rows(effects), **extra)
+        if effects.trait not in task.traits:  # maternal effects
+            return
+        counts = task.counts(effects.trait)
+        rows = {
+            "id": self._ids[counts > 0],
+            "trait": effects.trait,
+            "n_records": counts[counts > 0],
+        }
+        self.add(TRAINED, task, rows, **extra)
 
     def add_fixed(
         self,

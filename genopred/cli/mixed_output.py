@@ -12,7 +12,6 @@ from genopred.cli.console import progress
 from genopred.cli.fit_output import FitTables
 from genopred.cli.mixed_input import MixedOptions
 from genopred.cli.run import Run
-from genopred.files.effects import effect_rows
 from genopred.fitting.tasks import fit_tasks
 from genopred.genotypes.vanraden import Coding
 from genopred.mixed.effects import ParentGroups
@@ -49,7 +48,7 @@ class MixedTables(FitTables):
         noise = np.array([row.se for row in result.monte_carlo_errors()])
         self.add_variances(task, result.components(), **extra, boundary=flags, monte_carlo_se=noise)
         for effects in snp_effects(result, *self._markers) if self._markers else ():
-            self.add("snp.tsv", task, effect_rows(effects), **extra)
+            self.add_snp_effects(task, effects, **extra)
         likelihood = {"log_likelihood": result.log_likelihood, "aic": result.aic}
         self.add(
             "likelihood.tsv",

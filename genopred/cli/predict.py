@@ -3,19 +3,16 @@
 import logging
 from pathlib import Path
 
-import numpy as np
-
 from genopred.arrays import Dropped
 from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFormat
 from genopred.cli.options import REQUIRED, option
 from genopred.cli.run import Run
 from genopred.errors import InputError
-from genopred.files.effects import evaluations_beside, read_effects
+from genopred.files.effects import read_effects, records_behind
 from genopred.files.writer import stack
 from genopred.genotypes.effects import match_snps
 from genopred.genotypes.filters import Filters
 from genopred.genotypes.scoring import score
-from genopred.matching import positions
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +32,7 @@ class Parameters(GenotypeFormat):
 
 
 def execute(parameters: Parameters, run: Run) -> None:
-    fits, training = read_effects(parameters.effects), evaluations_beside(parameters.effects)
+    fits = read_effects(parameters.effects)
     genotypes = parameters.read_genotypes(parameters.genotypes, run)
     parts = []
     for fit in fits:
@@ -51,8 +48,7 @@ def execute(parameters: Parameters, run: Run) -> None:
             )
         reason = f"{fit.trait}: call rate below {parameters.animal_call_rate:g}"
         run.drop([*scores.dropped, Dropped("animal", genotypes.ids[~kept], reason)])
-        ids, counts = genotypes.ids[kept], np.full(kept.sum(), np.nan)
-        if trained := training.get(fit.trait):  # so that `validate` can leave these animals out
-            counts = np.append(trained.n_records, 0)[positions(ids, trained.ids)]
+        ids = genotypes.ids[kept]
+        counts = records_behind(parameters.effects, fit.trait, ids)  # for `validate`
         parts.append({"id": ids, "trait": fit.trait, "ebv": scores.ebv[kept], "n_records": counts})
     run.table("ebv.tsv", stack(parts), main=True)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,15 @@ from genopred.validation.responses import Responses, usable
 WHOLE = "whole"
 
 
+def _of_schemes(found: list[Evaluation], names: list[str], files: list[Path]) -> list[Evaluation]:
+    present = {part.scheme.casefold(): part.scheme for part in found}
+    for name in names:
+        if name.casefold() not in present:
+            raise InputError(f"--scheme {name}: {some(files)} has only {some(present.values())}")
+    wanted = set(map(str.casefold, names or present))
+    return [part for part in found if part.scheme.casefold() in wanted]
+
+
 def read_models(options: ValidationOptions) -> dict[str, list[Evaluation]]:
     """The predictions under each of --labels."""
     paths = defaultdict(list)
@@ -34,6 +44,7 @@ def read_models(options: ValidationOptions) -> dict[str, list[Evaluation]]:
         found = read_evaluations(
             files, options.missing, "give each once, or name the models with --labels"
         )
+        found = _of_schemes(found, options.scheme, files)
         require_all_folds(found, options.fold)
         wanted = set(map(str, options.fold))
         models[label] = [part for part in found if not wanted or part.fold in wanted]

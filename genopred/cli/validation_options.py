@@ -32,6 +32,7 @@ class ValidationOptions(PedigreeOptions):
     labels: list[str] = option(
         [], "A model's name for each of --predictions, to compare the models in pairs."
     )
+    scheme: list[str] = option([], "Validate only these schemes of folds.")
     fold: list[int] = option([], "Validate only these folds. By default all must be present.")
     id_column: str | None = option(None, "The IDs in --phenotypes; by default the first column.")
     weight: list[str] = option(

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
+from genopred.arrays import Floats, Labels
 from genopred.errors import InputError
-from genopred.evaluation import Evaluation
-from genopred.files.evaluations import read_evaluations
 from genopred.files.genotypes.maps import base_pairs
-from genopred.files.record import read_summary
-from genopred.files.tables import Table, read_fit_table
+from genopred.files.tables import Table, read_fit_table, read_table
 from genopred.files.writer import Columns
 from genopred.genotypes.effects import SnpEffects
 from genopred.genotypes.packed import UNKNOWN, Snps
+from genopred.matching import positions
+
+TRAINED = "trained.tsv"  # the animals whose records are behind the effects
 
 _UNNAMED = "snps_in_file"
 
@@ -71,10 +72,11 @@ def read_effects(path: Path) -> list[SnpEffects]:
     return [_trait_effects(rows, trait) for trait, rows in table.by_class("trait").items()]
 
 
-def evaluations_beside(effects: Path) -> dict[str, Evaluation]:
-    """By trait, the EBVs of the run that wrote these effects; empty if they are gone."""
-    prefix = str(effects).removesuffix(".snp.tsv")
-    writers, path = read_summary(prefix).get("outputs", {}), Path(f"{prefix}.ebv.tsv")
-    if "snp.tsv" in writers and writers.get("ebv.tsv") == writers["snp.tsv"] and path.is_file():
-        return {part.trait: part for part in read_evaluations([path])}
-    return {}
+def records_behind(effects: Path, trait: str, ids: Labels) -> Floats:
+    """How many records of each animal trained these effects; NaN if the fit's list is gone."""
+    path = Path(f"{str(effects).removesuffix('.snp.tsv')}.{TRAINED}")
+    listed = read_table(path, ["id", "trait"]).by_class("trait") if path.is_file() else {}
+    if trait not in listed:
+        return np.full(len(ids), np.nan)
+    rows = positions(ids, listed[trait].text("id"))
+    return np.append(listed[trait].complete_numbers("n_records"), 0.0)[rows]

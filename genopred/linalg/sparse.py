@@ -30,7 +30,7 @@ def _graph(pattern: sparse.sparray) -> tuple[Ints, Ints]:
         (np.ones(stored.nnz, bool), stored.indices, stored.indptr), stored.shape
     )
     both = links + links.T
-    return both.indptr.astype(np.int64), np.append(both.indices, 0).astype(np.int32)
+    return both.indptr.astype(np.int64), np.append(both.indices, [0]).astype(np.int32)
 
 
 class Analysis:

@@ -36,6 +36,11 @@ def _by_trait(tables: Mapping[Path, Table]) -> dict[str, dict[str, dict[tuple[st
         table = _mean_rows(table)
         text = {name: optional_text(table, name) for name in (*_SERIES, "scenario", "scheme")}
         traits, statistics = table.text("trait"), table.text("statistic")
+        if (rivals := (text["model"] != "") & (text["response"] != "")).any():
+            # Models share a figure even if they have their own names for the one trait.
+            own_names = set(zip(text["model"], text["response"], traits, strict=True))
+            if len(own_names) == len({key[:2] for key in own_names}):
+                traits = np.where(rivals, text["response"], traits)
         text["response"] = np.where(text["response"] == traits, "", text["response"])
         value, se, n = (table.numbers(name) for name in ("value", "se", "n"))
         for i, trait in enumerate(traits):

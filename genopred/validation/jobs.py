@@ -24,7 +24,10 @@ log = logging.getLogger(__name__)
 _NOTHING = Estimate(np.nan, np.nan)
 _SMALL_SHARE, _AMPLE_FOLD = 0.25, 100  # a fold is small below both: of the mean size, and animals
 _NARROW_SHARE = 0.2  # of the spread of predictions in the median fold
-_FLAT = "no slope or intercept, as the predictions hardly vary (did the fit find no variance?)"
+_FLAT = (
+    "no slope or intercept, here or in any model's mean, as the predictions hardly vary "
+    "(did the fit find no variance?)"
+)
 
 _FROM_MOMENTS: dict[str, Callable[[Sample], dict[str, Estimate]]] = {
     "correlation": methods.correlation,

@@ -65,21 +65,24 @@ def _mean(values: Sequence[float]) -> Estimate:
 
 
 def _rivals(result: Result) -> tuple[object, ...]:
-    return replace(result.series, model="", setting=""), result.method
+    series = result.series
+    trait = "" if series.model else series.trait  # models may have their own names for it
+    return replace(series, trait=trait, model="", setting=""), result.method
 
 
 def fold_means(results: Sequence[Result]) -> list[Result]:
     """The plain mean of each statistic over the folds that have it, with its standard error.
 
-    A fold without an accuracy in one model or setting is left out of its rivals' means too.
+    A fold that lacks a statistic in one model or setting is left out of its rivals' means too.
     """
     means, every = [], _by_series(results)
     failed: dict[object, set[str]] = defaultdict(set)
     for folds in every:
-        if folds[0].statistic == "accuracy" and (sound := _usable(folds)):
-            failed[_rivals(folds[0])] |= {result.fold for result in folds} - set(sound)
+        if sound := _usable(folds):
+            failed[_rivals(folds[0]), folds[0].statistic] |= {r.fold for r in folds} - set(sound)
     for folds in every:
-        usable, spoilt = list(_usable(folds).values()), failed[_rivals(folds[0])]
+        usable, rivals = list(_usable(folds).values()), _rivals(folds[0])
+        spoilt = failed[rivals, "accuracy"] | failed[rivals, folds[0].statistic]
         usable = [result for result in usable if result.fold not in spoilt] or usable or folds[:1]
         values = [result.estimate.value for result in usable]
         estimate = _mean(values) if len(usable) > 1 else usable[0].estimate

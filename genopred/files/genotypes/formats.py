@@ -55,7 +55,8 @@ def read_panel(path: Path, options: ReadOptions) -> Panel:
     path, chosen = _main_file(path), options.format
     if path.suffix == ".bcf":
         raise InputError(f"{path}: BCF is not read; make a .vcf.gz of it with bcftools view -Oz")
-    if chosen == "auto":
+    # A parameter file may still name the text format from which a .bed was made.
+    if chosen == "auto" or path.suffix in (".bed", ".pgen"):
         chosen = _FORMAT_OF_SUFFIX.get(Path(path.name.removesuffix(".gz")).suffix, "auto")
     if chosen in ("plink", "pgen"):
         _warn_of_unused_map(path, options)
