@@ -70,7 +70,8 @@ def on_one_base(inputs: Sequence[Evaluation]) -> list[Source]:
         if (absent := np.isnan(part.reliability)).any():
             raise InputError(
                 f"{part.source}: no reliability for {some(part.ids[absent])}; "
-                "the index needs one from each of the three fits"
+                "the index needs one from each of the three fits. predict gives none: to blend new "
+                "animals, add their genotypes to the fit of --dgv"
             )
     name, bases = inputs[0].describe(), _bases(inputs)
     log.info(f"{name}: centred by {', '.join(f'{base:.4g}' for base in bases)}")
@@ -79,8 +80,9 @@ def on_one_base(inputs: Sequence[Evaluation]) -> list[Source]:
         log.warning(
             f"{name}: --subset claims more reliability than --full, whose records it is part of, "
             f"for {excess.sum():,} of {len(excess):,} animals ({some(full.ids[excess], 3)}), so "
-            "the index overstates theirs. If they are many, fit all three with one heritability, "
-            "on proofs of --method jairath: Garrick's count a record again in each ancestor's"
+            "the index overstates theirs. That is usual for a few parents without records. For "
+            "more, fit all three with one heritability, on proofs of --method jairath: Garrick's "
+            "count a record again in each ancestor's"
         )
     return [
         Source(part.ebv - base, part.reliability) for part, base in zip(inputs, bases, strict=True)

@@ -13,14 +13,15 @@ from genopred.cli.matrix_output import MatrixOutput
 from genopred.cli.options import REQUIRED, option
 from genopred.cli.pedigree_input import PEDIGREE_HELP, PedigreeOptions
 from genopred.cli.run import Run
-from genopred.errors import some
+from genopred.errors import InputError, some
 from genopred.files.matrices import RECORD
 from genopred.files.matrix_writer import write_matrix
 from genopred.files.parameters import format_yaml
 from genopred.files.writer import stack
-from genopred.genomic.blend import Tune
+from genopred.genomic.blend import Blend, Tune
 from genopred.genomic.build import GBuilder, invert_g
 from genopred.genomic.parentage import wrong_parents
+from genopred.genotypes.coded import CodedGenotypes
 from genopred.genotypes.packed import Genotypes
 from genopred.machine import require_memory
 from genopred.pedigree.pedigree import Pedigree
@@ -54,6 +55,15 @@ class Parameters(GOptions, MatrixOutput, PedigreeOptions):
                 "with --pedigree or --blend-with identity. gblup needs no inverse"
             )
         return self
+
+
+def _check_tuning(parameters: Parameters, z: CodedGenotypes, a22: Submatrix, blend: Blend) -> None:
+    from genopred.iterative.definite import TUNED_TOO_FAR, is_tuned_too_far  # slow to import
+
+    if is_tuned_too_far(z, a22, blend):
+        if parameters.inverse:
+            raise InputError(TUNED_TOO_FAR)
+        log.warning(TUNED_TOO_FAR)
 
 
 def _write_matrices(parameters: Parameters, run: Run, g: GBuilder, genotypes: Genotypes) -> None:
@@ -109,13 +119,16 @@ def execute(parameters: Parameters, run: Run) -> None:
     run.table("freq.tsv", {**alleles, "freq": coding.frequencies}, main=True)
     if run.to_stdout:
         return
+    a22 = Submatrix(*pedigree) if pedigree else None
     g = GBuilder(
         coding.z,
-        Submatrix(*pedigree) if pedigree else None,
+        a22,
         parameters.g_weight,
         parameters.tune,
         with_identity=parameters.blend_with == "identity",
     )
+    if a22 and g.blend.shift < 0:
+        _check_tuning(parameters, coding.z, a22, g.blend)
     _write_matrices(parameters, run, g, genotypes)
     _report_suspects(run, g, genotypes, pedigree)
     record = parameters.model_dump(include={"method", "freq", "scale", "g_weight", "tune"})
