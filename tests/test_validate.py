@@ -298,3 +298,12 @@ def test_schemes_can_be_chosen(herd):
     genopred(VALIDATE + "cv.tsv,other.tsv --scheme KMeans")
     assert set(Tsv("v.validation.tsv")["scheme"]) == {"kmeans"}
     assert "has only random" in refusal(VALIDATE + "cv.tsv --scheme kmeans")
+
+
+def test_a_model_without_folds_joins_a_single_fold(herd):
+    write_cv("forward.tsv", herd["ebv"], FOLD == 1, scheme="forward")
+    write_tsv("plain.tsv", id=IDS[:120], ebv=herd["ebv"][:120], trait=["y"] * 120)
+    genopred(VALIDATE + "forward.tsv,plain.tsv --labels a,b")
+    assert set(Tsv("v.validation.tsv")["n"]) == {"40"}
+    assert Tsv("v.comparisons.tsv").value("difference", statistic="accuracy") == approx(0)
+    assert "b has no folds" in genopred(VALIDATE + "cv.tsv,plain.tsv --labels a,b").stderr

@@ -111,7 +111,8 @@ class ModelOptions(RecordOptions):
         ids, listed = read_folds(self.folds, self.scheme)
         rows = join(ids, records.ids, self.folds, "the animals of the model")
         held_out = np.any([folds > ALWAYS_TRAINING for folds in listed.values()], axis=0)
-        run.drop([Dropped("prediction", ids[held_out & (rows < 0)], "not an animal of the model")])
+        absent = "not in the model's genotypes or pedigree"
+        run.drop([Dropped("prediction", ids[held_out & (rows < 0)], absent)])
         schemes: dict[str, Ints] = {}
         for scheme, folds in listed.items():
             schemes[scheme] = np.full(len(records.ids), ALWAYS_TRAINING)

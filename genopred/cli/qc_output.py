@@ -35,6 +35,8 @@ def _parentage(outcome: Outcome) -> Columns:
             f"and another parent fits {(links.likely >= 0).sum():,}: "
             f"{some(dict.fromkeys(ids[links.animal[links.conflict]]))}"
         )
+    else:
+        log.info(f"parent links: {links.tested.sum():,} tested, none in conflict")
     return {
         "id": ids[links.animal],
         "role": np.array(["sire", "dam"], object)[links.role],

@@ -20,7 +20,7 @@ from genopred.validation import tables
 from genopred.validation.bases import base_means
 from genopred.validation.jobs import validate
 from genopred.validation.responses import Responses
-from genopred.validation.samples import Job, on_common_animals, samples, trained
+from genopred.validation.samples import Job, in_one_scheme, on_common_animals, samples, trained
 from genopred.validation.summary import Series, comparisons, fold_means
 from genopred.validation.traits import chosen_traits, pair_traits, pairs_of_model
 
@@ -117,7 +117,8 @@ class _Inputs:
 def execute(parameters: Parameters, run: Run) -> None:
     file = parameters.read_pedigree(parameters.pedigree, run) if parameters.pedigree else None
     founders = file.pedigree.ids[file.pedigree.is_founder] if file else None
-    jobs, pedigree = on_common_animals(list(_Inputs(parameters, run, founders).jobs())), None
+    jobs, pedigree = in_one_scheme(list(_Inputs(parameters, run, founders).jobs())), None
+    jobs = on_common_animals(jobs)
     if file and (ids := [job.sample.responses.ids for job in jobs if job.method == "bivariate"]):
         file, _ = parameters.pedigree_for(file, np.concatenate(ids), parameters.phenotypes, run)
         pedigree = file.pedigree

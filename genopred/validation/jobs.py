@@ -24,6 +24,10 @@ log = logging.getLogger(__name__)
 _NOTHING = Estimate(np.nan, np.nan)
 _SMALL_SHARE, _AMPLE_FOLD = 0.25, 100  # a fold is small below both: of the mean size, and animals
 _NARROW_SHARE = 0.2  # of the spread of predictions in the median fold
+_ON_BOUNDARY = (
+    "the genetic covariances lie on the boundary, so the accuracy says little, and yet counts in "
+    "the mean and its tests; use fewer folds or another method"
+)
 _FLAT = (
     "no slope or intercept, here or in any model's mean, as the predictions hardly vary "
     "(did the fit find no variance?)"
@@ -41,7 +45,7 @@ _FROM_MOMENTS: dict[str, Callable[[Sample], dict[str, Estimate]]] = {
 class _Outcome:
     estimates: dict[str, Estimate] = field(default_factory=lambda: {"accuracy": _NOTHING})
     failure: str = ""  # why there is no estimate
-    note: str = ""  # why the estimates need care
+    notes: tuple[str, ...] = ()  # why the estimates need care
     convergence: dict[str, Any] | None = None
 
 
@@ -60,9 +64,9 @@ def _bivariate(job: Job, pedigree: Pedigree, independent: bool) -> _Outcome:
         return _Outcome(failure=str(error).split(";")[0])
     except ConvergenceError as error:
         raise ConvergenceError(f"{job.describe()}: {str(error).split(';')[0]}") from error
-    note = "the genetic covariances lie on the boundary" * ("genetic" in fit.convergence.boundary)
+    notes = (_ON_BOUNDARY,) * ("genetic" in fit.convergence.boundary)
     record = {"iterations": fit.convergence.iterations, "boundary": fit.convergence.boundary}
-    return _Outcome(fit.estimates, note=note, convergence=record)
+    return _Outcome(fit.estimates, notes=notes, convergence=record)
 
 
 def _outcome(job: Job, pedigree: Pedigree | None, independent: bool) -> _Outcome:
@@ -79,7 +83,7 @@ def _outcome(job: Job, pedigree: Pedigree | None, independent: bool) -> _Outcome
     if not job.sample.is_flat:
         return outcome
     undefined = {name: _NOTHING for name in ("slope", "intercept") if name in outcome.estimates}
-    return replace(outcome, estimates=outcome.estimates | undefined, note=_FLAT)
+    return replace(outcome, estimates=outcome.estimates | undefined, notes=(*outcome.notes, _FLAT))
 
 
 def _warn_of_small_folds(jobs: Sequence[Job]) -> None:
@@ -141,12 +145,12 @@ def validate(
             for name, estimate in outcome.estimates.items()
         ]
         left_out = outcome.failure and f"left out of every model's mean, as {outcome.failure}"
-        if note := left_out or outcome.note:
+        for note in [left_out] if left_out else outcome.notes:
             notes[note].append(f"({job.describe()})")
         if job.method == "bivariate":
             fits[job.describe()] = outcome.convergence
     for note, names in notes.items():
-        log.warning(f"{note}: {some(names)}")
+        log.warning(f"{note}: {some(names, 10)}")
     _warn_of_small_folds(jobs)
     _warn_of_narrow_folds(jobs)
     return results, fits

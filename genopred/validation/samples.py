@@ -11,7 +11,7 @@ import numpy as np
 
 from genopred.arrays import Floats, Labels, Mask
 from genopred.errors import InputError, some
-from genopred.evaluation import Evaluation
+from genopred.evaluation import NO_FOLDS, Evaluation
 from genopred.matching import distinct, natural_order, positions
 from genopred.validation.methods import Sample
 from genopred.validation.responses import Responses
@@ -84,6 +84,27 @@ def samples(
         predicted = part.ebv[rows[own]], part.reliability[rows[own]]
         compared = None if other is None else other[by_group[group]]
         yield group, Sample(responses.take(own), *predicted, compared, *bases)
+
+
+def in_one_scheme(jobs: Sequence[Job]) -> list[Job]:
+    """A named model without folds joins its rivals' only fold, as in forward validation."""
+    plain = {job.series.model for job in jobs if job.fold == NO_FOLDS} - {""}
+    folds = {(job.series.scheme, job.fold) for job in jobs if job.series.model not in plain}
+    if not plain or not folds:
+        return list(jobs)
+    if len(folds) > 1:
+        log.warning(
+            f"{some(sorted(plain))} has no folds, so its figures cannot be compared with the other "
+            "models'; fit all with the same --folds"
+        )
+        return list(jobs)
+    ((scheme, fold),) = folds
+    return [
+        replace(job, series=replace(job.series, scheme=scheme), fold=fold)
+        if job.fold == NO_FOLDS
+        else job
+        for job in jobs
+    ]
 
 
 def on_common_animals(jobs: Sequence[Job]) -> list[Job]:

@@ -79,7 +79,8 @@ def overview(means: Sequence[Result], units: str = "folds") -> str:
     rows = [[*labels, "method", "n", *statistics]]
     for key, each in list(found.items())[:_MOST_ROWS_SHOWN]:
         cells = [_cell(each[name].estimate if name in each else None) for name in statistics]
-        rows.append([*key, str(each["accuracy"].n), *cells])
+        counts = sorted({each[name].n for name in statistics if name in each})
+        rows.append([*key, "-".join(map(str, dict.fromkeys([counts[0], counts[-1]]))), *cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     if len(found) > _MOST_ROWS_SHOWN:
