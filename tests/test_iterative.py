@@ -247,7 +247,7 @@ def test_auto_turns_iterative_when_memory_is_short(herd):
 @pytest.mark.parametrize("solver", ["direct", "iterative"])
 def test_every_solver_refuses_a_g_that_tuning_made_indefinite(herd, solver):
     arguments = f"{command('ssgblup', herd)} {GIVEN} --freq half --solver {solver}"
-    assert "the blended G has negative eigenvalues" in refusal(arguments)
+    assert "the blended G with a negative eigenvalue" in refusal(arguments)
 
 
 @pytest.mark.parametrize("stored", [False, True])
