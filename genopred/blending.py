@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 _MOST_RELIABLE = 1 - 1e-9  # two perfect sources would leave their weights undefined
 _RELIABILITY_SLACK = 0.05  # deregression is approximate
+_USUAL_EXCESS = 0.03  # the share of animals beyond that slack
 
 
 @dataclass(frozen=True)
@@ -77,13 +78,18 @@ def on_one_base(inputs: Sequence[Evaluation]) -> list[Source]:
     log.info(f"{name}: centred by {', '.join(f'{base:.4g}' for base in bases)}")
     _, subset, full = inputs
     if (excess := subset.reliability > full.reliability + _RELIABILITY_SLACK).any():
-        log.warning(
+        found = (
             f"{name}: --subset claims more reliability than --full, whose records it is part of, "
             f"for {excess.sum():,} of {len(excess):,} animals ({some(full.ids[excess], 3)}), so "
-            "the index overstates theirs. That is usual for a few parents without records. For "
-            "more, fit all three with one heritability, on proofs of --method jairath: Garrick's "
-            "count a record again in each ancestor's"
+            "the index overstates theirs"
         )
+        if excess.mean() <= _USUAL_EXCESS:
+            log.info(f"{found}, as is usual for a few parents without records")
+        else:
+            log.warning(
+                f"{found}. Fit all three with one heritability, on proofs of --method jairath: "
+                "Garrick's count a record again in each ancestor's"
+            )
     return [
         Source(part.ebv - base, part.reliability) for part, base in zip(inputs, bases, strict=True)
     ]

@@ -125,6 +125,8 @@ def comparisons(results: Sequence[Result]) -> Iterator[Comparison]:
     """Each two series that differ in one thing, paired over folds, or in one fold over animals."""
     alike = defaultdict(list)
     for folds in _by_series(results):
+        if (folds[0].method, folds[0].statistic) == ("correlation", "intercept"):
+            continue  # it moves with each model's base
         alike[folds[0].series.group, folds[0].method, folds[0].statistic].append(folds)
     for first, second in (pair for each in alike.values() for pair in combinations(each, 2)):
         factor = _differing_factor(first[0].series, second[0].series)

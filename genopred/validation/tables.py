@@ -83,6 +83,8 @@ def overview(means: Sequence[Result], units: str = "folds") -> str:
         rows.append([*key, "-".join(map(str, dict.fromkeys([counts[0], counts[-1]]))), *cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if any("-" in row[len(labels) + 1] for row in rows):
+        lines.append("n is a range where some statistics lack a fold")
     if len(found) > _MOST_ROWS_SHOWN:
         lines.append(f"and {len(found) - _MOST_ROWS_SHOWN:,} more rows")
     return "\n".join([f"mean over {units} (standard error):", *lines])
