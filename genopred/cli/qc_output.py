@@ -21,8 +21,12 @@ def _verdicts(ledger: Ledger, *statistics: str) -> Columns:
 
 def _duplicates(outcome: Outcome) -> Columns:
     ids, found = outcome.checked_ids, outcome.duplicates
-    if pairs := [f"{ids[a]} and {ids[b]}" for a, b in zip(found.first, found.second, strict=True)]:
-        log.warning(f"likely duplicate samples, identical twins or clones: {some(pairs)}")
+    each = zip(ids[found.first], ids[found.second], found.discordance, strict=True)
+    if pairs := [f"{a} and {b} ({share:.1%} of calls differ)" for a, b, share in each]:
+        log.warning(
+            f"likely duplicate samples, identical twins or clones: {some(pairs)}; "
+            "--drop-duplicates keeps one of each pair"
+        )
     pair = {"id1": ids[found.first], "id2": ids[found.second]}
     return {**pair, "n_snps": found.compared, "discordance": found.discordance}
 

@@ -29,8 +29,8 @@ _ON_BOUNDARY = (
     "the mean and its tests; use fewer folds or another method"
 )
 _FLAT = (
-    "no slope or intercept, here or in any model's mean, as the predictions hardly vary "
-    "(did the fit find no variance?)"
+    "these folds are left out of every model's mean slope and intercept, as their predictions "
+    "hardly vary (did the fit find no variance?)"
 )
 
 _FROM_MOMENTS: dict[str, Callable[[Sample], dict[str, Estimate]]] = {
