@@ -8,7 +8,7 @@ from genopred.cli.genotype_input import GENOTYPES_HELP, GenotypeFormat
 from genopred.cli.options import REQUIRED, option
 from genopred.cli.run import Run
 from genopred.errors import InputError
-from genopred.files.effects import read_effects, records_behind
+from genopred.files.effects import read_effects, read_trained, record_counts
 from genopred.files.writer import stack
 from genopred.genotypes.effects import match_snps
 from genopred.genotypes.filters import Filters
@@ -32,7 +32,7 @@ class Parameters(GenotypeFormat):
 
 
 def execute(parameters: Parameters, run: Run) -> None:
-    fits = read_effects(parameters.effects)
+    fits, trained = read_effects(parameters.effects), read_trained(parameters.effects)
     genotypes = parameters.read_genotypes(parameters.genotypes, run)
     parts = []
     for fit in fits:
@@ -49,6 +49,6 @@ def execute(parameters: Parameters, run: Run) -> None:
         reason = f"{fit.trait}: call rate below {parameters.animal_call_rate:g}"
         run.drop([*scores.dropped, Dropped("animal", genotypes.ids[~kept], reason)])
         ids = genotypes.ids[kept]
-        counts = records_behind(parameters.effects, fit.trait, ids)  # for `validate`
+        counts = record_counts(trained.get(fit.trait), ids)  # for `validate`
         parts.append({"id": ids, "trait": fit.trait, "ebv": scores.ebv[kept], "n_records": counts})
     run.table("ebv.tsv", stack(parts), main=True)

@@ -51,15 +51,16 @@ class _Inputs:
         for model, parts in models.items():
             predicted = list(dict.fromkeys(part.trait for part in parts))
             own = pairs_of_model(model, predicted, pairs, options.predicted_trait) if pairs else []
+            wanted = {*validated, *dict(own)}
             if not options.predicted_trait:
-                self._warn_of_unused_files(parts, {*validated, *dict(own)})
+                self._warn_of_unused_files(parts, wanted)
             for _, (*folds,) in groupby(
                 parts, lambda part: (part.trait, part.setting, part.scheme)
             ):
                 for trait, column in own:
                     for method in methods if trait == folds[0].trait else ():
                         yield from self._jobs(model, folds, read[column], method)
-                if options.whole and folds[0].trait in {*validated, *dict(own)}:
+                if options.whole and folds[0].trait in wanted:
                     yield from self._jobs(model, folds, self._reader.whole(folds[0]), "lr")
 
     def _warn_of_unused_files(self, parts: Sequence[Evaluation], traits: set[str]) -> None:

@@ -117,23 +117,29 @@ def _refined(
     return Contributions(weight, True, rounds, error)
 
 
-def own_contributions(pedigree: Pedigree, reliability: Floats, effort: Effort) -> Contributions:
-    """An animal whose relatives explain all of its reliability, or that has none, gets 0."""
+def _solved(
+    pedigree: Pedigree, reliability: Floats, effort: Effort
+) -> tuple[Contributions, Floats]:
+    """Also gives what each animal learns from its offspring, family by family."""
     reliability = np.nan_to_num(reliability)
     families = _Families(pedigree)
     wanted = (reliability > 0) / (1 - reliability)
     weight, rounds, change = families.settle(wanted, _TOLERANCE["approximate"])
+    from_offspring = families.from_offspring()
     if effort == "exact" or (effort == "auto" and len(pedigree) <= _MOST_ANIMALS_EXACT):
         equations = _Equations(pedigree)
         if effort == "exact" or equations.analysis.flops <= _MOST_FLOPS_EXACT:
-            return _refined(pedigree, reliability, families, equations, weight)
-    return Contributions(weight, False, rounds, change)
+            return _refined(pedigree, reliability, families, equations, weight), from_offspring
+    return Contributions(weight, False, rounds, change), from_offspring
+
+
+def own_contributions(pedigree: Pedigree, reliability: Floats, effort: Effort) -> Contributions:
+    """An animal whose relatives explain all of its reliability, or that has none, gets 0."""
+    return _solved(pedigree, reliability, effort)[0]
 
 
 def from_self_and_descendants(pedigree: Pedigree, reliability: Floats, effort: Effort) -> Floats:
     """The reliability that each animal would have without its parents' information."""
-    reliability, families = np.nan_to_num(reliability), _Families(pedigree)
-    families.settle((reliability > 0) / (1 - reliability), _TOLERANCE["approximate"])
-    information = own_contributions(pedigree, reliability, effort).weight
-    information += families.from_offspring()
+    own, from_offspring = _solved(pedigree, reliability, effort)
+    information = own.weight + from_offspring
     return information / (1 + information)

@@ -72,11 +72,14 @@ def read_effects(path: Path) -> list[SnpEffects]:
     return [_trait_effects(rows, trait) for trait, rows in table.by_class("trait").items()]
 
 
-def records_behind(effects: Path, trait: str, ids: Labels) -> Floats:
-    """How many records of each animal trained these effects; NaN if the fit's list is gone."""
+def read_trained(effects: Path) -> dict[str, Table]:
+    """By trait, the fit's list of the animals behind these effects; empty if it is gone."""
     path = Path(f"{str(effects).removesuffix('.snp.tsv')}.{TRAINED}")
-    listed = read_table(path, ["id", "trait"]).by_class("trait") if path.is_file() else {}
-    if trait not in listed:
+    return read_table(path, ["id", "trait"]).by_class("trait") if path.is_file() else {}
+
+
+def record_counts(trained: Table | None, ids: Labels) -> Floats:
+    """How many records each animal had in the fit; NaN without a list."""
+    if trained is None:
         return np.full(len(ids), np.nan)
-    rows = positions(ids, listed[trait].text("id"))
-    return np.append(listed[trait].complete_numbers("n_records"), 0.0)[rows]
+    return np.append(trained.complete_numbers("n_records"), 0.0)[positions(ids, trained.text("id"))]

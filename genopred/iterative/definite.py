@@ -49,8 +49,6 @@ def _is_indefinite(times: Product, precondition: Product, size: int) -> bool:
 
 
 def is_tuned_too_far(z: CodedGenotypes, a22: Submatrix, blend: Blend) -> bool:
-    if blend.shift >= 0:
-        return False
     g = PackedGenomic(z)
 
     def times(vectors: Floats) -> Floats:
