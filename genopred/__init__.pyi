@@ -754,7 +754,7 @@ def predict(
     parameter_file: str | PathLike[str] | None = None,
     *,
     effects: Source = ...,
-    genotypes: Source = ...,
+    genotypes: OneOrMore[Source] = ...,
     reference: Source = ...,
     min_overlap: float = ...,
     rescale: bool = ...,

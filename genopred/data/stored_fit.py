@@ -62,11 +62,10 @@ class Values:
 
 @dataclass(frozen=True)
 class StoredFit:
-    """The animals of a fit and their breeding values. Only a single step's `pedigree` has links."""
+    """The animals of a fit and their breeding values."""
 
     pedigree: Pedigree
     genotyped: Mask
-    is_single_step: bool
     listed: list[Value]
     values: Values
     origins: Labels  # the groups or metafounders
@@ -76,6 +75,11 @@ class StoredFit:
     is_centred: bool = False  # whether G was centred at the genotyped animals, and tuned to A22
     # With metafounders, for each row of `pev`: what Γ adds to an offspring's Mendelian variance.
     gametic: Floats = field(default_factory=lambda: np.zeros(0))
+
+    @property
+    def has_pedigree(self) -> bool:
+        """Whether the fit related its animals by their parents. If not, all are founders here."""
+        return not self.pedigree.is_founder.all()
 
     def of_each(self, name: str) -> Floats:
         """This number of each `Value`."""

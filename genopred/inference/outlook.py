@@ -108,14 +108,17 @@ def _common(system: System) -> Floats:
 
 
 def outlook_of(system: System) -> Outlook | None:
-    """None for a model without SNP effects.
+    """None for a model without related breeding values.
 
     A large one takes a rough solve for each breeding value, and its animals share next to no error.
     """
-    blend = system.model.genetic.relationship if system.model.has_genetic else None
-    if not isinstance(blend, GenomicBlend) or blend.z is None:
-        return None
     model = system.model
+    if not (blend := model.genetic.relationship if model.has_genetic else None):
+        return None
+    if not isinstance(blend, GenomicBlend) or blend.z is None:
+        is_small = blend.size * len(model.genetic.dimensions) <= 50_000
+        common = _common(system) if is_small else np.zeros((blend.size, len(model.reported)))
+        return Outlook(np.zeros(len(model.reported)), common)
     count = min(
         _ANIMALS_FOR_ONE // (blend.dense_size * len(model.genetic.dimensions)), _MOST_PROBES
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from genopred.core.arrays import Floats, Ints
 from genopred.data.error_blocks import packed_blocks
-from genopred.inference.reliability.contrasts import added_errors, fixed_groups
+from genopred.inference.reliability.contrasts import add_to_blocks, added_errors, fixed_groups
 from genopred.inference.solvers.solver import each_dimension
 from genopred.inference.variances.reml import Point
 
@@ -50,9 +50,7 @@ def _error_variances(
 
 def _error_covariances(point: Point, term: str, base: Floats | None, levels: Ints) -> Floats:
     blocks = point.system.error_covariances(term, levels)
-    for row, half in added_errors(point.system, term, np.eye(blocks.shape[1]), base):
-        blocks[:, row] += half[levels]
-        blocks[:, :, row] += half[levels]
+    add_to_blocks(blocks, added_errors(point.system, term, np.eye(blocks.shape[1]), base), levels)
     return blocks
 
 

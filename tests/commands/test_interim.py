@@ -9,6 +9,7 @@ from helpers import genopred as command
 from numpy.testing import assert_allclose
 
 import genopred
+from genopred.core.errors import InputError
 from genopred.core.matching import positions
 from genopred.inference import outlook
 
@@ -252,6 +253,30 @@ def test_gblup_keeps_the_shares_of_its_groups(open_herd):
     assert interim.reliability.mean() == pytest.approx(refit.reliability.mean(), abs=0.06)
 
 
+@pytest.mark.parametrize(
+    "model", [{}, BY_YEAR | {"group_effects": "fixed"}], ids=["plain", "groups"]
+)
+def test_a_pedigree_fit_gives_parent_averages(open_herd, model):
+    herd, model = open_herd, {"phenotypes": open_herd.records, "trait": ["y"]} | GIVEN | model
+    fit, refit = (genopred.blup(pedigree=p, **model) for p in (herd.older, herd.pedigree))
+    interim, refit = frame(genopred.predict(effects=fit, pedigree=herd.calves)), frame(refit)
+    assert_allclose(interim.ebv[herd.calves.id], refit.ebv[herd.calves.id], atol=1e-5)
+    assert_like_refit(interim, refit, herd.calves.id, error=0.02)
+    with pytest.raises(InputError, match="has no SNP effects"):
+        herd.predict(fit)
+
+
+def test_each_of_several_files_is_scored_by_its_own_chip(herd, fit):
+    first, second = herd.genotypes(herd.scored[::2]), herd.genotypes(herd.scored[1::2])
+    whole, parts = (frame(herd.predict(fit, **o)) for o in ({}, {"genotypes": [first, second]}))
+    columns = ["ebv", "reliability", "dgv"]
+    assert_allclose(parts.loc[whole.index, columns], whole[columns], atol=1e-6)
+    sparse = second.keep_snps(np.arange(second.n_snps) % 4 > 0)
+    both, alone = (frame(herd.predict(fit, genotypes=g)) for g in ([first, sparse], sparse))
+    assert_allclose(both.dgv[first.ids], whole.dgv[first.ids], atol=1e-6)
+    assert_allclose(both.dgv[sparse.ids], alone.dgv[sparse.ids], atol=1e-6)
+
+
 @pytest.mark.usefixtures("workdir")
 def test_from_files(herd, fit):
     herd.fit(out="fit", **GIVEN)
@@ -269,3 +294,7 @@ def test_from_files(herd, fit):
     assert "damaged" in refusal(f"{predict} --pedigree calves.csv")
     Path("fit.interim.npz").unlink()
     assert "stored only its SNP effects" in command(f"{predict} --pedigree calves.csv").stderr
+    genopred.blup(pedigree=herd.older, phenotypes=herd.records, trait="y", out="fit", **GIVEN)
+    assert "has no SNP effects" in refusal(f"{predict} --pedigree calves.csv")  # they are outdated
+    command("predict --effects fit --pedigree calves.csv --out averages")
+    assert summary("averages")["new_animals"] == len(herd.calves)

@@ -57,6 +57,8 @@ def test_parameters_keep_their_settings_and_raise_no_alarm(run, caplog, monkeypa
     recorded = yaml.safe_load(path.read_text())
     # An option that was left empty recorded no setting.
     recorded = {key: value for key, value in recorded.items() if value not in (None, [])}
+    if command == "predict":  # it took one file then
+        recorded["genotypes"] = [recorded["genotypes"]]
     assert {key: settings[key] for key in recorded} == recorded
     monkeypatch.setattr(signal, "signal", lambda *_: None)  # a run that ends ignores Ctrl-C
     out = ["--dry-run"] if command == "study" else ["--out", "again"]

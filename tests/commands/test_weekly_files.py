@@ -76,7 +76,7 @@ def test_calves_in_another_coding_than_the_reference(herd):
         genopred.impute(genotypes=calves, map="ab.map", reference=reference)
 
 
-def test_a_fit_without_snp_effects_is_named(herd):
-    genopred.blup(pedigree=herd.pedigree, phenotypes=herd.phenotypes, out="fit", **GIVEN)
-    with pytest.raises(InputError, match=r"the run fit has no snp\.tsv"):
+def test_a_run_that_is_no_fit_is_named(herd):
+    genopred.makeA(pedigree=herd.pedigree, out="fit")
+    with pytest.raises(InputError, match=r"the run fit has neither snp\.tsv nor interim"):
         genopred.predict(effects="fit", pedigree=herd.pedigree)

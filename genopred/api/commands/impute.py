@@ -7,7 +7,7 @@ import numpy as np
 
 from genopred.api.inputs.genotypes import GENOTYPES_HELP, GenotypeFormat
 from genopred.api.inputs.options import REQUIRED, option
-from genopred.api.inputs.panels import merge_panels
+from genopred.api.inputs.panels import merge_panels, without_mix_ups
 from genopred.api.inputs.pedigree import PEDIGREE_HELP, PedigreeOptions
 from genopred.api.outputs.genotypes import add_genotypes
 from genopred.api.outputs.imputation import write_imputation
@@ -24,7 +24,6 @@ from genopred.files.inputs import is_same
 from genopred.files.memory.held import held
 from genopred.files.results.evaluations import expand
 from genopred.methods.imputation.genome import MIN_PROBABILITY, impute
-from genopred.methods.quality.control import Thresholds
 from genopred.methods.quality.merge import Merged
 from genopred.methods.quality.sexes import known_sexes
 
@@ -86,12 +85,8 @@ def _read(parameters: ImputeParameters, run: Run) -> tuple[Genotypes, Labels, li
         on_target = _on_target(parameters, parameters.target, merged)
         run.drop([Dropped("snp", genotypes.snps.name[~on_target], "not on --target")])
         genotypes = genotypes.keep_snps(on_target)
-    if (mixed_up := merged.discordance > Thresholds.duplicate_discordance).any():
-        if mixed_up.all():
-            raise InputError("every animal's calls differ between the panels; is one mislabelled?")
-        run.drop([Dropped("animal", genotypes.ids[mixed_up], "calls differ between panels")])
-        genotypes = genotypes.take_animals(np.flatnonzero(~mixed_up), overwrite=True)
-    return genotypes, files[~mixed_up], [panel.fam for panel in panels if panel.fam is not None]
+    genotypes, kept = without_mix_ups(genotypes, merged, run)
+    return genotypes, files[kept], [panel.fam for panel in panels if panel.fam is not None]
 
 
 def execute(parameters: ImputeParameters, run: Run) -> None:

@@ -27,7 +27,7 @@ class NewAnimalOptions(PedigreeTypeOptions):
     """Where the parents of new animals come from."""
 
     pedigree: Path | None = option(
-        None, f"{PEDIGREE_HELP} The new animals' rows are enough after ssgblup."
+        None, f"{PEDIGREE_HELP} The new animals' rows are enough after blup or ssgblup."
     )
     metafounders: Path | None = option(
         None, "For new animals with an unknown parent: a prefix whose assignment.tsv lists them."
@@ -56,7 +56,7 @@ class NewAnimalOptions(PedigreeTypeOptions):
             return None
         if isinstance(fit.pedigree, BullPedigree):
             self.pedigree_type = "sire-mgs"
-        elif self.of_bulls and fit.is_single_step:
+        elif self.of_bulls and fit.has_pedigree:
             raise InputError("--pedigree-type sire-mgs: the fit's pedigree had dams")
         columns = fit.group_options.get("groups_by", [])
         is_named = bool(fit.group_options.get("groups")) and not columns

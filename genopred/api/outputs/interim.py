@@ -42,10 +42,8 @@ def write_interim(
         if value.at:
             rows["at"] = value.at
         elif not value.prefix:  # `validate` tells the training animals by their records
-            rows |= {
-                "ebv": numbers["ebv"],
-                "n_records": record_counts(trained.get(value.trait), ids),
-            }
+            counts = np.where(genotyped == "no", 0, record_counts(trained.get(value.trait), ids))
+            rows |= {"ebv": numbers["ebv"], "n_records": counts}
         rows |= {value.prefix + name: values for name, values in numbers.items()}
         if value.at:
             continue

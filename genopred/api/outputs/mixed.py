@@ -251,8 +251,7 @@ def tabulate_fits(
             for weight, task, result in evaluate(batch.tasks, records, batch.relatedness, own):
                 setting = {"setting": weight} if n_weights > 1 else {}
                 tables.add_fit(task, result, batch.markers, **setting)
-                if batch.markers:
-                    store.add(task, result)
+                store.add(task, result)
                 advance(1)
                 del result  # it holds this weight's matrices
     tables.report_idle_options(options)

@@ -1,4 +1,4 @@
-"""What `gblup` and `ssgblup` store for `predict`."""
+"""What `blup`, `gblup` and `ssgblup` store for `predict`."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from genopred.data.stored_fit import StoredFit, Values
 from genopred.files.results.stored_fit import SUFFIX, write_stored_fit
 from genopred.inference.fit import Fit
 from genopred.methods.blup import Relatedness
-from genopred.methods.interim.storing import stored_fit
+from genopred.methods.interim.storing import serves_new_animals, stored_fit
 from genopred.model.tasks import Task
 
 
@@ -25,8 +25,8 @@ class FitStore:
         self._fits: list[StoredFit] = []
 
     def add(self, task: Task, result: Fit) -> None:
-        """Add a fit that has SNP effects."""
-        if self.is_wanted and result.model.has_genetic:
+        """Add a fit, if it has SNP effects or a pedigree."""
+        if self.is_wanted and serves_new_animals(result.model):
             self._fits.append(stored_fit(task, result, self._ids, self._groups, self._options))
 
     def write(self, run: Run) -> None:

@@ -106,7 +106,7 @@ def _bayesc(options: Options) -> list[str]:
 
 def _mixed(options: Options) -> list[str]:
     is_wide = options["genetic"] != ["animal"] or any("(" in term for term in options["random"])
-    stored = ["errors.npz", *(["interim.npz"] if options.get("genotypes") else [])]
+    stored = ["errors.npz", "interim.npz"]
     return (
         _fit(options)
         + stored

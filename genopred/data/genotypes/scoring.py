@@ -43,7 +43,12 @@ class Scores:
         """The same animals' scores for several breeding values."""
         return cls(*map(np.hstack, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def take(self, animals: Mask) -> "Scores":
+    @classmethod
+    def stacked(cls, parts: Sequence["Scores"]) -> "Scores":
+        """The same breeding values of several sets of animals."""
+        return cls(*map(np.vstack, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def take(self, animals: Mask | Ints) -> "Scores":
         """Of these animals alone."""
         return Scores(*(array[animals] for array in vars(self).values()))
 

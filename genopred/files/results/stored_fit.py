@@ -1,4 +1,4 @@
-"""`PREFIX.interim.npz`, which a genomic fit writes for `predict`; or else what its tables tell."""
+"""`PREFIX.interim.npz`, which a mixed model writes for `predict`; or else what its tables tell."""
 
 import json
 from collections.abc import Iterator
@@ -16,8 +16,9 @@ from genopred.data.pedigree.bulls import BullPedigree
 from genopred.data.pedigree.pedigree import Groups, Pedigree
 from genopred.data.stored_fit import StoredFit, Value, Values
 from genopred.files.archives import opened_archive, packed_text, unpacked_text, write_archive
-from genopred.files.inputs import register
+from genopred.files.inputs import is_file, register
 from genopred.files.memory.held import held
+from genopred.files.results.effects import read_effects
 from genopred.files.results.evaluations import optional_numbers
 from genopred.files.runs.finished import FinishedRun
 from genopred.files.tables.table import Table
@@ -25,7 +26,7 @@ from genopred.files.tables.table import Table
 SUFFIX = "interim.npz"
 
 _VERSION = 1
-_PLAIN = ("is_single_step", "has_ungrouped", "group_options", "kinship", "is_centred")
+_PLAIN = ("has_ungrouped", "group_options", "kinship", "is_centred")
 _MATERNAL = "_maternal"
 _ENOUGH_WITHOUT_RECORDS = 20
 
@@ -130,23 +131,41 @@ def _from_tables(run: FinishedRun | None, effects: dict[str, SnpEffects]) -> Sto
         values = Values(means, means, *np.zeros((4, 0, len(listed))))
     founders = Pedigree(ids, *np.full((2, len(ids)), -1))
     is_genomic = bool(run and run.summary["command"] != "ssgblup")  # else the table does not tell
-    return StoredFit(founders, np.full(len(ids), is_genomic), False, listed, values, labels([]))
+    return StoredFit(founders, np.full(len(ids), is_genomic), listed, values, labels([]))
 
 
-def fit_behind(effects: Path) -> FinishedRun | None:
-    """The run that wrote this table of SNP effects, or that has this prefix."""
+def _is_archive_alone(given: Path, run: FinishedRun) -> bool:
+    """Whether the archive is named, or the latest fit under the prefix left no SNP effects."""
+    latest = run.writer("variances.tsv")
+    lacks_snps = run.writer(SUFFIX) == latest and run.writer("snp.tsv") != latest
+    return given == run.file(SUFFIX) or (given == run.prefix and lacks_snps)
+
+
+def fit_behind(given: Path) -> FinishedRun | None:
+    """The run that has this prefix, or that wrote this table of SNP effects or this archive."""
     try:
-        run = FinishedRun.find(effects)
+        run = FinishedRun.find(given)
     except InputError:
         return None
-    is_its_own = effects in (run.prefix, run.file("snp.tsv"))
-    return run if is_its_own and run.writer("snp.tsv") else None
+    if given == run.prefix and not (run.writer(SUFFIX) or is_file(run.file("snp.tsv"))):
+        raise InputError(
+            f"the run {run.name} has neither snp.tsv nor {SUFFIX}; give a fit of breeding values "
+            "with a pedigree or genotypes, and repeat a blup of release 0.1.0"
+        )
+    has_effects = given in (run.prefix, run.file("snp.tsv")) and run.writer("snp.tsv")
+    return run if has_effects or _is_archive_alone(given, run) else None
 
 
-def read_stored_fit(run: FinishedRun | None, effects: dict[str, SnpEffects]) -> StoredFit:
-    """What is known of the fit behind these SNP effects, for the traits that have some."""
-    if run is None or not run.writer(SUFFIX):
-        return _from_tables(run, effects)
+def read_fit(given: Path, run: FinishedRun | None) -> tuple[StoredFit, dict[str, SnpEffects]]:
+    """What is known of the `fit_behind` a path, and its SNP effects by trait.
+
+    Where it has any, only the traits that have some count.
+    """
+    if run and _is_archive_alone(given, run):
+        return _from_archive(run.file(SUFFIX)), {}
+    effects = {each.trait: each for each in read_effects(given)}
+    if run is None or run.writer(SUFFIX) != run.writer("snp.tsv"):
+        return _from_tables(run, effects), effects
     fit = _from_archive(run.file(SUFFIX))
     kept = [k for k, value in enumerate(fit.listed) if value.weights.keys() <= effects.keys()]
-    return fit.only(kept) if kept else _from_tables(None, effects)
+    return fit.only(kept) if kept else _from_tables(None, effects), effects

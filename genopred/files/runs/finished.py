@@ -28,7 +28,7 @@ from genopred.files.tables.reader import read_table
 from genopred.files.tables.table import Table
 
 _BYTES_PER_ROW = 120  # for the columns that a later step takes as text and numbers
-_SUFFIX = re.compile(r"\.(\w+\.(tsv|yaml)|log|html|npy|ids|bed|bim|fam)$")
+_SUFFIX = re.compile(r"\.(\w+\.(tsv|yaml|npz)|log|html|npy|ids|bed|bim|fam)$")
 _STAMP = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ", re.MULTILINE)
 
 

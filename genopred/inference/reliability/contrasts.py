@@ -1,13 +1,13 @@
 """What fixed parent groups, and taking the difference from a base, add to each level's PEV."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from genopred.core import parallel
-from genopred.core.arrays import Floats
-from genopred.core.linalg import stacks
+from genopred.core.arrays import Floats, Ints
 from genopred.inference.solvers.solver import System
 from genopred.model.model import GENETIC, GroupEffects, Model
 
@@ -25,42 +25,49 @@ def fixed_groups(model: Model, term: str, contrast: Floats) -> GroupEffects | No
 
 
 def _passed_on(
-    system: System, term: str, contrasts: Floats, fixed: Floats, effects: Floats
+    system: System,
+    term: str,
+    contrasts: Floats,
+    by_contrast: list[GroupEffects | None],
+    fixed: Floats,
+    effects: Floats,
 ) -> tuple[Floats, Floats]:
-    """`errors_times` for the contrasts: the levels' own part, and that of their `fixed_groups`."""
+    """`errors_times` for the contrasts: the levels' own part, and that of each one's groups."""
     of_fixed, of_levels = system.errors_times(term, fixed, effects)
     own = contrasts.T @ of_levels
     of_groups = np.zeros(own.shape)
-    for column, contrast in enumerate(contrasts.T):
-        if groups := fixed_groups(system.model, term, contrast):
+    for column, groups in enumerate(by_contrast):
+        if groups:
             of_groups[:, column] = groups.shares @ of_fixed[groups.columns]
     return own, of_groups
 
 
 def added_errors(
-    system: System, term: str, contrasts: Floats, base: Floats | None
+    system: System, term: str, contrasts: Floats, base: Floats | None, *, with_groups: bool = True
 ) -> Iterator[tuple[int, Floats]]:
     """What `fixed_groups` and a base add to each level's error covariances of some contrasts.
 
     Each part, of levels by contrasts, adds to the row of one contrast, and again to its column.
     """
     model, size = system.model, system.model.term(term).size
-    for row, contrast in enumerate(contrasts.T):
+    by_contrast = [fixed_groups(model, term, own) if with_groups else None for own in contrasts.T]
+    passed_on = partial(_passed_on, system, term, contrasts, by_contrast)
+    for row, (contrast, groups) in enumerate(zip(contrasts.T, by_contrast, strict=True)):
         of_base = np.zeros((model.n_fixed, 1))
-        if groups := fixed_groups(model, term, contrast):
+        if groups:
             for part in parallel.blocks(len(groups.columns), _GROUPS_AT_ONCE):
                 chosen = groups.columns[part]
                 unit = np.zeros((model.n_fixed, len(chosen)))
                 unit[chosen, np.arange(len(chosen))] = 1
                 none = np.zeros((size, len(contrast), len(chosen)))
-                own, of_groups = _passed_on(system, term, contrasts, unit, none)
+                own, of_groups = passed_on(unit, none)
                 own += of_groups / 2
                 yield row, np.vecdot(own, groups.shares[:, part].toarray()[:, None])
             if base is not None:
                 np.add.at(of_base[:, 0], groups.columns, groups.shares.T @ base)
         if base is not None:
             effects = np.outer(base, contrast)[..., None]
-            shared = np.add(*_passed_on(system, term, contrasts, of_base, effects))[..., 0]
+            shared = np.add(*passed_on(of_base, effects))[..., 0]
             yield row, base @ shared / 2 - shared
 
 
@@ -70,13 +77,10 @@ def base_errors(system: System, term: str, contrast: Floats, base: Floats) -> Fl
     return 2 * np.sum([half[:, 0] for _, half in parts], axis=0)
 
 
-def base_blocks(system: System, term: str, base: Floats) -> Floats:
-    """What a base adds, without any groups, to each level's error covariances: a stack."""
-    size, none = len(system.variances[term]), np.zeros((system.model.n_fixed, 1))
-    added: Floats = np.zeros((size, size, len(base)), stacks.storage(size))
-    for row, unit in enumerate(np.eye(size)):
-        shared = system.errors_times(term, none, np.outer(base, unit)[..., None])[1][..., 0]
-        half = (base @ shared / 2 - shared).T
-        added[row] += half
-        added[:, row] += half
-    return added
+def add_to_blocks(
+    blocks: Floats, parts: Iterable[tuple[int, Floats]], levels: Ints | slice = slice(None)
+) -> None:
+    """Add `parts` of `added_errors` to these levels' blocks, whose first index is the level."""
+    for row, half in parts:
+        blocks[:, row] += half[levels]
+        blocks[:, :, row] += half[levels]

@@ -16,7 +16,7 @@ from genopred.core.linalg import stacks
 from genopred.inference.reliability.animal_model import genomic_blend, pedigree_of, recorded_shares
 from genopred.inference.reliability.approximation import approximate
 from genopred.inference.reliability.calibration import Calibration, smoothed
-from genopred.inference.reliability.contrasts import base_blocks
+from genopred.inference.reliability.contrasts import add_to_blocks, added_errors
 from genopred.inference.reliability.plan import Plan
 from genopred.inference.reliability.relatives import sires_of
 from genopred.inference.reliability.simulated import simulated_errors
@@ -196,7 +196,11 @@ def approximate_errors(
     """The genetic errors of these levels in the `system`, which the `covariance` solves."""
     corrector, base = _Corrector(covariance, levels, plan, seed), system.model.relationship.base
     blocks = corrector.rough.blocks.take(levels, axis=2, mode="clip")
-    of_base = None if base is None else base_blocks(system, GENETIC, base)
+    of_base: Floats | None = None
+    if base is not None:
+        of_base = np.zeros((*blocks.shape[:2], len(base)), stacks.storage(len(blocks)))
+        parts = added_errors(system, GENETIC, np.eye(len(blocks)), base, with_groups=False)
+        add_to_blocks(of_base.transpose(2, 0, 1), parts)
     for row in range(len(blocks)):
         errors = corrector.errors(row, 0 if of_base is None else of_base[row, row])[levels]
         scale = np.sqrt(errors.clip(0) / blocks[row, row].clip(np.finfo(blocks.dtype).tiny))

@@ -86,7 +86,7 @@ def from_family(
     gains: Floats = np.zeros(priors.shape)
     reliability[old] = fit.values.reliability[family.stored[old]]
 
-    if z and len(scored) and fit.is_single_step:
+    if z and len(scored) and fit.has_pedigree:
         gains, weights, unexplained = errors.with_genotypes(known, scored, scores.take(is_news))
         news = weights * scores.departures(expected[given])[is_news]
         explained, of_groups = fit.of_each("explained"), ebv - expected

@@ -86,7 +86,7 @@ def join_family(fit: StoredFit, given: Pedigree, has_row: Mask, genotyped: Label
     scored = positions(genotyped, given.ids)
     is_shown[scored] = False
     shown = np.append(scored, np.flatnonzero(is_shown))
-    overruled = shown[(differs & ~taken)[shown] & fit.is_single_step]
+    overruled = shown[(differs & ~taken)[shown] & fit.has_pedigree]
 
     rows = order.parents_first(*parents)
     new = order.renumbering(rows, len(rows))

@@ -1,6 +1,6 @@
-"""A genomic fit, reduced to what new animals need of it."""
+"""A fit, reduced to what new animals need of it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from genopred.model.tasks import Task
 from genopred.relationships.gblup import GenomicBlend
 from genopred.relationships.mendelian import marker_part, unrelated
 from genopred.relationships.metafounder_pedigree import MetafounderRelationship
+from genopred.relationships.relationship import Relationship
 
 _RECENT_SHARE = 0.25  # of the unknown parents
 _ROUNDING = 1e-12
@@ -88,10 +89,62 @@ def _realised(blend: GenomicBlend, scores: Floats, variances: Floats) -> Floats:
     return np.minimum(squares / variances.clip(_ROUNDING), _MOST_EXPLAINED)
 
 
-def _is_centred(blend: GenomicBlend) -> bool:
+def _is_centred(blend: Relationship) -> bool:
     """Whether G is at the observed frequencies, and tuned: the shift alone is its mean's prior."""
-    assert blend.z is not None
+    if blend.z is None:
+        return False
     return blend.shift > 0 and g_sum(blend.z) < _OFF_CENTRE * blend.shift * blend.dense_size**2
+
+
+def serves_new_animals(model: Model) -> bool:
+    """Whether the model has breeding values, and SNP effects or a pedigree to pass them on."""
+    if not (model.has_genetic and model.genetic.relationship):
+        return False
+    has_snps = isinstance(model.relationship, GenomicBlend) and model.relationship.z is not None
+    return has_snps or pedigree_of(model) is not None
+
+
+class _BySnps(NamedTuple):
+    """For each reported value. Without SNP effects, all is 0."""
+
+    scores: Floats  # of the genotyped animals
+    explained: Floats  # as in `Value`
+    expected: Floats  # as `Values.score`, for the model's levels
+    of_groups: Floats  # the same for the groups
+    ungrouped: Floats  # the EBV and the score of an unknown parent without a group
+
+
+def _by_snps(result: Fit, groups: ParentGroups | None, effects: Floats) -> _BySnps:
+    """`effects` are those of the groups."""
+    model, blend, count = result.model, result.model.relationship, effects.shape[1]
+    of_groups, ungrouped = np.zeros(effects.shape), np.zeros((2, count))
+    if not isinstance(blend, GenomicBlend) or blend.z is None:
+        nothing = np.zeros(result.solution.ebv.shape)
+        return _BySnps(np.zeros((1, count)), np.zeros(count), nothing, of_groups, ungrouped)
+    loadings = result.solution.loadings @ model.contrasts
+    scores, variances = marker_part(blend, loadings), _variances(result)
+    explained = result.outlook.explained if result.outlook else _realised(blend, scores, variances)
+
+    def beyond_genotyped(values: Floats) -> Floats:
+        return values - blend.from_genotyped(values[blend.genotyped])
+
+    # Of what records tell beyond the genotyped relatives, the SNPs would have found their share.
+    own = blend.times(loadings)
+    expected = blend.from_genotyped(scores) + explained * beyond_genotyped(own)
+    if pedigree_of(model) is None:  # in place of a pedigree's base, the animals' mean
+        ungrouped += [own.mean(axis=0), scores.mean(axis=0)]
+    if groups and model.random_groups and model.random_groups[1].pedigree_only:
+        expected += (1 - explained) * beyond_genotyped(groups.flow.times(effects))
+        of_groups = effects
+    # As the table's offset does, this gives the genotyped animals' scores their mean EBV.
+    offset = result.solution.ebv[blend.genotyped].mean(axis=0) - scores.mean(axis=0)
+    of_groups = of_groups + ungrouped[1] + offset
+    ungrouped[1] += offset
+    return _BySnps(scores, explained, expected + offset, of_groups, ungrouped)
+
+
+def _variances(result: Fit) -> Floats:
+    return result.model.reported_variances(result.variances[GENETIC])
 
 
 def stored_fit(
@@ -101,53 +154,33 @@ def stored_fit(
     groups: ParentGroups | None,
     group_options: dict[str, Any],
 ) -> StoredFit:
-    """Of a fit whose relationships were made from genotypes."""
-    model, solution, outlook = result.model, result.solution, result.outlook
-    blend, contrasts, count = model.relationship, model.contrasts, len(ids)
-    assert isinstance(blend, GenomicBlend)
-    genotyped, loadings = blend.genotyped, solution.loadings @ contrasts
-    pedigree, is_single_step = _pedigree(model, ids), pedigree_of(model) is not None
-    variances = model.reported_variances(result.variances[GENETIC])
+    """Of a fit whose model `serves_new_animals`."""
+    model, solution, outlook, count = result.model, result.solution, result.outlook, len(ids)
+    blend, pedigree, variances = model.relationship, _pedigree(model, ids), _variances(result)
+    genotyped = blend.genotyped if isinstance(blend, GenomicBlend) else np.zeros(0, np.int64)
 
-    scores = marker_part(blend, loadings)
-    explained = outlook.explained if outlook else _realised(blend, scores, variances)
-
-    def beyond_genotyped(values: Floats) -> Floats:
-        return values - blend.from_genotyped(values[genotyped])
-
-    # Of what records tell beyond the genotyped relatives, the SNPs would have found their share.
-    own = blend.times(loadings)
-    expected = blend.from_genotyped(scores) + explained * beyond_genotyped(own)
-    # Here an unknown parent without a group: the pedigree's base, or else the animals' mean.
-    ungrouped = np.zeros((2, len(variances)))
-    if not is_single_step:
-        ungrouped += [own.mean(axis=0), scores.mean(axis=0)]
-    ebv, origins, has_ungrouped = solution.ebv, labels([]), True
+    origins, has_ungrouped, effects = labels([]), True, np.zeros((0, len(variances)))
     if groups:
         origins, has_ungrouped = groups.names, groups.has_ungrouped
-        effects = _group_effects(result, len(origins)) @ contrasts
-        in_scores = np.zeros(effects.shape)
-        if model.random_groups and model.random_groups[1].pedigree_only:
-            expected += (1 - explained) * beyond_genotyped(groups.flow.times(effects))
-            in_scores = effects
-        ebv = np.vstack([ebv, ungrouped[0] + effects])
-        expected = np.vstack([expected, ungrouped[1] + in_scores])
-    elif len(ebv) > count:
+        effects = _group_effects(result, len(origins)) @ model.contrasts
+    elif len(solution.ebv) > count:
         assert pedigree.groups is not None
         origins, has_ungrouped = pedigree.groups.names, False
+    scores, explained, expected, of_groups, ungrouped = _by_snps(result, groups, effects)
     recent = _recent_shares(pedigree, groups, len(origins))
+    levels = np.vstack([solution.ebv, ungrouped[0] + effects]), np.vstack([expected, of_groups])
     ebv, expected = (
         np.vstack([rows, last + recent @ (rows[count:] - last), last])
-        for rows, last in zip((ebv, expected), ungrouped, strict=True)
+        for rows, last in zip(levels, ungrouped, strict=True)
     )
-    expected += ebv[genotyped].mean(axis=0) - scores.mean(axis=0)  # as the table's offset does
 
     young, main = young_animals(pedigree), main_effects(model.reported)
     with np.errstate(divide="ignore", invalid="ignore"):
         priors = solution.pev[young] / (1 - solution.reliability[young]) / variances
     prior = priors.mean(axis=0) - pedigree.inbreeding[young].mean()
     # One parent is a genotyped animal of the fit, and the other is as usual.
-    usual = (solution.reliability[genotyped].mean(axis=0) + 2 * explained) / 3
+    of_genotyped = solution.reliability[genotyped].sum(axis=0) / max(len(genotyped), 1)
+    usual = (of_genotyped + 2 * explained) / 3
     numbers = np.column_stack([variances, explained, prior, scores.var(axis=0), usual]).tolist()
     listed = [
         Value(row.trait, f"{row.effect}_" * (row.effect != main[row.trait]), row.at, weights, *rest)
@@ -165,7 +198,6 @@ def stored_fit(
     return StoredFit(
         pedigree,
         np.bincount(genotyped, minlength=count) > 0,
-        is_single_step,
         listed,
         Values(ebv, expected, pev, reliability, common, counts.astype(np.float32)),
         origins,
