@@ -90,6 +90,7 @@ cdef class Block:
         """Add to its sums over the thinned samples, which count from 0."""
 
 
+include "invert.pxi"
 include "bayes_matrices.pxi"
 include "bayes_variances.pxi"
 include "bayes_residuals.pxi"

@@ -18,23 +18,6 @@ cdef void cholesky(double *matrix, int64_t size) noexcept nogil:
                 matrix[size * column + row] = 0
 
 
-cdef void invert(double *matrix, int64_t size) noexcept nogil:
-    """Replace a positive definite matrix by its inverse, by Gauss-Jordan elimination."""
-    cdef int64_t pivot, row, column
-    cdef double factor
-    for pivot in range(size):
-        factor = 1 / matrix[size * pivot + pivot]
-        matrix[size * pivot + pivot] = 1
-        for column in range(size):
-            matrix[size * pivot + column] *= factor
-        for row in range(size):
-            if row != pivot:
-                factor = matrix[size * row + pivot]
-                matrix[size * row + pivot] = 0
-                for column in range(size):
-                    matrix[size * row + column] -= factor * matrix[size * pivot + column]
-
-
 cdef inline double inner(const double *first, const double *second, int64_t size) noexcept nogil:
     cdef double total = 0
     cdef int64_t i

@@ -14,24 +14,7 @@ cdef double JITTER = 1e-8  # lets a singular precision be inverted
 
 KNOWN_VARIANCE = CERTAIN
 
-
-cdef inline void invert(double *matrix, int size) noexcept nogil:
-    """A positive definite matrix in place, by Gauss-Jordan elimination."""
-    cdef int pivot, row, k
-    cdef double multiple
-    cdef double *own
-    cdef double *other
-    for pivot in range(size):
-        own = matrix + pivot * size
-        multiple, own[pivot] = 1 / own[pivot], 1
-        for k in range(size):
-            own[k] *= multiple
-        for row in range(size):
-            if row != pivot:
-                other = matrix + row * size
-                multiple, other[pivot] = other[pivot], 0
-                for k in range(size):
-                    other[k] -= multiple * own[k]
+include "invert.pxi"
 
 
 cdef inline void through_noise(double *told, const double *noise, int size) noexcept nogil:
