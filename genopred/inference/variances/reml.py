@@ -175,7 +175,7 @@ class _Search:
             information += np.diag(space.parameters.undetermined)
             path.gradients = np.vstack([path.gradients, gradient])
             hessian = _with_secants(information, path.secants())
-            step, held = constrained_step(gradient, hessian, space.room(position, 0), space.basis)
+            step, held = constrained_step(gradient, hessian, space.bounds(position, 0))
             gain = -float(gradient @ step + step @ hessian @ step / 2)
             path.gains = np.append(path.gains, gain)
             path.deviances = np.append(path.deviances, point.deviance)
@@ -189,8 +189,7 @@ class _Search:
                 ranks = space.reduced_ranks(position + step)
                 return point, Convergence(iteration, covariance, ranks, path.deviances.tolist())
             if margin := _MARGINS[min(path.pressed, len(_MARGINS) - 1)]:
-                room = space.room(position, margin)
-                step, held = constrained_step(gradient, hessian, room, space.basis)
+                step, held = constrained_step(gradient, hessian, space.bounds(position, margin))
             del point  # its factor may be most of the memory
             point, taken = _descend(solver, space, position, step, path.deviances[-1])  # noqa: RUF059
             path.pressed = path.pressed + 1 if held and taken is step else 0

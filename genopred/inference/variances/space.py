@@ -1,15 +1,29 @@
 """The space in which REML searches, and the boundary that keeps each matrix positive definite."""
 
+from collections.abc import Iterator
+from itertools import groupby
+
 import numpy as np
-from scipy.linalg import block_diag
 
 from genopred.core.arrays import Floats
 from genopred.inference.solvers.solver import Solver
 from genopred.inference.variances.start import Units, with_held
+from genopred.inference.variances.steps import Bound
 from genopred.model.terms import Variances
 from genopred.model.variances import VarianceParameters
 
 SLIVER = 1e-12
+
+
+def _bases(parameters: VarianceParameters) -> Iterator[tuple[slice, Floats]]:
+    """For each matrix with any parameters: their place in the vector, and the direction of each."""
+    first = 0
+    for _, group in groupby(parameters.elements, lambda element: element.source.name):
+        own = list(group)
+        basis = np.zeros((len(own), *own[0].source.held.shape))
+        for direction, (_, row, column) in zip(basis, own, strict=True):
+            direction[row, column] = direction[column, row] = 1
+        yield slice(first, first := first + len(own)), basis
 
 
 class ParameterSpace:
@@ -23,8 +37,7 @@ class ParameterSpace:
         self.scale = self.parameters.vector(self._scales)
         # Matrices that are held whole set no bounds.
         self._moving = [source for source in model.covariances if source.free.any()]
-        directions = map(self.parameters.directions, np.eye(len(self.parameters)))
-        self.basis = np.array([block_diag(*(d[s.name] for s in self._moving)) for d in directions])
+        self._bases = list(_bases(self.parameters))
 
     def _matrices(self, position: Floats) -> Variances:
         free = self.parameters.directions(position)
@@ -46,11 +59,15 @@ class ParameterSpace:
         """The covariance matrices at a position."""
         return self.parameters.matrices(position * self.scale)
 
-    def room(self, position: Floats, margin: float) -> Floats:
-        """What a step may take away. A sliver is always left, to slide along the boundary."""
-        values, vectors = np.linalg.eigh(block_diag(*self._matrices(position).values()))
-        spare = np.maximum((values - self.floor) * (1 - margin), SLIVER * max(1, values[-1]))
-        return (vectors * spare) @ vectors.T
+    def bounds(self, position: Floats, margin: float) -> list[Bound]:
+        """What a step may take from each matrix. A sliver is left, to slide along the boundary."""
+        spectra = [np.linalg.eigh(matrix) for matrix in self._matrices(position).values()]
+        sliver = SLIVER * max(1, *(values[-1] for values, _ in spectra))
+        bounds = []
+        for (values, vectors), (own, basis) in zip(spectra, self._bases, strict=True):
+            spare = np.maximum((values - self.floor) * (1 - margin), sliver)
+            bounds.append(Bound((vectors * spare) @ vectors.T, own, basis))
+        return bounds
 
     def reduced_ranks(self, position: Floats) -> dict[str, int]:
         """The rank of each matrix that is singular at a position."""

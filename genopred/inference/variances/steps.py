@@ -3,6 +3,8 @@
 Solving this small problem exactly is what lets REML converge on the boundary as it does inside.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from genopred.core.arrays import Floats
@@ -10,8 +12,16 @@ from genopred.core.arrays import Floats
 _GAP = 1e-13  # of the barrier, relative to the model's range
 
 
-def _inside(matrix: Floats) -> bool:
-    return bool(np.linalg.eigvalsh(matrix)[0] > 0)
+class Bound(NamedTuple):
+    """A step x must leave room + Σ x_k·basis_k positive definite, over the parameters `own`."""
+
+    room: Floats  # positive definite itself
+    own: slice
+    basis: Floats
+
+    def left_by(self, step: Floats) -> Floats:
+        """The room after a step."""
+        return self.room + np.tensordot(step[self.own], self.basis, 1)
 
 
 def _newton(hessian: Floats, gradient: Floats) -> Floats:
@@ -20,30 +30,36 @@ def _newton(hessian: Floats, gradient: Floats) -> Floats:
     return -scale * np.linalg.solve(scaled, gradient * scale)
 
 
-def constrained_step(
-    gradient: Floats, hessian: Floats, room: Floats, basis: Floats
-) -> tuple[Floats, bool]:
-    """The x that minimises g′x + x′Hx/2 with room + Σ x_k·basis_k positive definite.
+def _whitened(bounds: list[Bound], step: Floats) -> list[Floats] | None:
+    """Each basis in the units of the room after a step; None where that is lost in rounding."""
+    spectra = [np.linalg.eigh(bound.left_by(step)) for bound in bounds]
+    if min(values[0] for values, _ in spectra) < 1e-14 * max(values[-1] for values, _ in spectra):
+        return None
+    units = [vectors / np.sqrt(values) for values, vectors in spectra]
+    return [unit.T @ bound.basis @ unit for bound, unit in zip(bounds, units, strict=True)]
 
-    `room` is positive definite itself. Also returns whether the constraint held the step back.
-    """
+
+def constrained_step(gradient: Floats, hessian: Floats, bounds: list[Bound]) -> tuple[Floats, bool]:
+    """The x that minimises g′x + x′Hx/2 within the bounds, and whether they held it back."""
     free = _newton(hessian, gradient)
-    if _inside(room + np.tensordot(free, basis, 1)):
+    if all(np.linalg.eigvalsh(bound.left_by(free))[0] > 0 for bound in bounds):
         return free, False
     step = np.zeros(len(gradient))
     weight = float(-gradient @ free)
     smallest = _GAP * max(min(weight, 1e3), 1e-3)
     while weight > smallest:
         for _ in range(50):
-            values, vectors = np.linalg.eigh(room + np.tensordot(step, basis, 1))
-            if values[0] < 1e-14 * values[-1]:
+            if (whitened := _whitened(bounds, step)) is None:
                 return step, True
-            whiten = vectors / np.sqrt(values)
-            whitened = whiten.T @ basis @ whiten
-            flat = whitened.reshape(len(step), -1)
-            slope = gradient + hessian @ step - weight * np.trace(whitened, axis1=1, axis2=2)
-            change = _newton(hessian + weight * flat @ flat.T, slope)
-            shrinkage = -np.linalg.eigvalsh(np.tensordot(change, whitened, 1))[0]
+            blocks = [(bound.own, basis) for bound, basis in zip(bounds, whitened, strict=True)]
+            slope, curvature = gradient + hessian @ step, hessian.copy()
+            for own, basis in blocks:
+                flat = basis.reshape(len(basis), -1)
+                slope[own] -= weight * np.trace(basis, axis1=1, axis2=2)
+                curvature[own, own] += weight * flat @ flat.T
+            change = _newton(curvature, slope)
+            changes = (np.tensordot(change[own], basis, 1) for own, basis in blocks)
+            shrinkage = -min(np.linalg.eigvalsh(matrix)[0] for matrix in changes)
             step += change * (0.9 / shrinkage if shrinkage > 0.9 else 1)
             if -slope @ change < 0.1 * weight:
                 break
