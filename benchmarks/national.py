@@ -100,16 +100,19 @@ def month() -> None:
 
 
 def gblup() -> None:
-    name = herd(
-        "genotyped40000",
-        "--animals 40000 --sires 200 --generations 5 --snps 50000 --panel-maf 0.02 --h2 0.3",
-    )
-    files = f"--genotypes {name} --phenotypes {name}.phenotypes.tsv"
-    report(f"gblup {files} --trait y --fixed generation --reliability none", "gblup")
+    for animals in (arguments.animals // 25, arguments.animals // 10):
+        name = herd(
+            f"genotyped{animals}",
+            f"--animals {animals} --sires {animals // 200} --generations 5 --snps 50000 "
+            "--panel-maf 0.02 --h2 0.3",
+        )
+        files = f"--genotypes {name} --phenotypes {name}.phenotypes.tsv"
+        report(f"gblup {files} --trait y --fixed generation --reliability none", f"gblup{animals}")
 
 
 def pedigree() -> None:
-    for animals in (arguments.animals // 10, arguments.animals):
+    for share in (0.1, 0.2, 0.3, 1, 2):
+        animals = int(share * arguments.animals)
         name = herd(f"pedigree{animals}", f"{breeding(animals)} --snps 0")
         files = f"--pedigree {name}.pedigree.tsv --phenotypes {name}.phenotypes.tsv"
         report(f"blup {files} {ONE_TRAIT} --reliability none", f"reml{animals}")

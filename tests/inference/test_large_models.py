@@ -72,8 +72,9 @@ def test_quadrature_gives_the_traces_and_information_at_any_ratio(rng, monkeypat
         _, information = exact.derivatives(system, system.solve_records()[0][:, 0], parameters)
         assert_allclose(found.information(variances, parameters), information, rtol=0.02)
         for name, samples in found.samples(variances).items():
-            assert abs(samples.mean() - system.traces()[name]) < 4 * samples.std() / 8
-            assert samples.std() / 8 < 0.02 * samples.mean()
+            error = samples.std() / np.sqrt(len(samples))
+            assert abs(samples.mean() - system.traces()[name]) < 4 * error
+            assert error < 0.02 * samples.mean()
 
 
 def test_large_models_get_fewer_probes(rng, monkeypatch):

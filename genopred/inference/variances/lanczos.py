@@ -6,7 +6,7 @@ one inverse in single precision corrects it where it matters. Exact iterations t
 result, usually at the first attempt, so it does not depend on the probes.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -42,27 +42,67 @@ class Quadrature(NamedTuple):
         """That of some of the vectors."""
         return Quadrature(self.nodes[rows], self.weights[rows])
 
+    @classmethod
+    def joined(cls, parts: Iterable["Quadrature"]) -> "Quadrature":
+        """That of the vectors of all parts, which have as many nodes."""
+        return cls(*map(np.vstack, zip(*parts, strict=True)))
 
-def quadratures(
-    times: Callable[[Floats], Floats], vectors: Floats, steps: Sequence[int]
-) -> Iterator[Quadrature]:
-    """The quadrature of the columns after each number of `steps`. `times` multiplies by K."""
-    squares = np.einsum("ij,ij->j", vectors, vectors)
-    current, before = vectors / np.sqrt(squares + _NOTHING), np.zeros(vectors.shape)
-    del vectors
-    tridiagonal = np.zeros((len(squares), steps[-1] + 1, steps[-1] + 1))
-    length = np.zeros(len(squares))
-    for step in range(steps[-1]):
-        before *= -length
-        before += times(current)
-        own = tridiagonal[:, step, step] = np.einsum("ij,ij->j", before, current)
-        before -= own * current
-        length = tridiagonal[:, step + 1, step] = np.sqrt(np.einsum("ij,ij->j", before, before))
-        before /= np.where(length > 1e-5 * abs(own), length, np.inf)
-        before, current = current, before
-        if step + 1 in steps:
-            nodes, eigenvectors = np.linalg.eigh(tridiagonal[:, : step + 1, : step + 1])
-            yield Quadrature(np.maximum(nodes, 0), eigenvectors[:, 0] ** 2 * squares[:, None])
+
+class Lanczos:
+    """A run of Lanczos from each of the columns `vectors`. `times` multiplies by K.
+
+    With `keeps_basis`, there is one column, and the run can give a `solution`.
+    """
+
+    def __init__(
+        self, times: Callable[[Floats], Floats], vectors: Floats, *, keeps_basis: bool = False
+    ) -> None:
+        self._times, self._squares = times, np.einsum("ij,ij->j", vectors, vectors)
+        self._current = vectors / np.sqrt(self._squares + _NOTHING)
+        self._before = np.zeros(vectors.shape)
+        self._diagonal: list[Floats] = []
+        self._lengths = [np.zeros(len(self._squares))]
+        self._basis: list[Floats] | None = [] if keeps_basis else None
+
+    def _step(self) -> None:
+        following, current = self._before, self._current
+        if self._basis is not None:
+            self._basis.append(current[:, 0].astype(np.float32))
+        following *= -self._lengths[-1]
+        following += self._times(current)
+        own = np.einsum("ij,ij->j", following, current)
+        following -= own * current
+        length = np.sqrt(np.einsum("ij,ij->j", following, following))
+        following /= np.where(length > 1e-5 * abs(own), length, np.inf)
+        self._diagonal.append(own)
+        self._lengths.append(length)
+        self._before, self._current = current, following
+
+    def _ritz(self, steps: int) -> tuple[Floats, Floats]:
+        """The eigenvalues and eigenvectors of each column's tridiagonal matrix."""
+        while len(self._diagonal) < steps:
+            self._step()
+        tridiagonal, rows = np.zeros((len(self._squares), steps, steps)), np.arange(steps)
+        tridiagonal[:, rows, rows] = np.transpose(self._diagonal[:steps])
+        tridiagonal[:, rows[1:], rows[:-1]] = np.transpose(self._lengths[:steps])[:, 1:]
+        nodes, eigenvectors = np.linalg.eigh(tridiagonal)
+        return np.maximum(nodes, 0), eigenvectors
+
+    def quadrature(self, steps: int) -> Quadrature:
+        """That of the first so many steps, which it takes if it has not yet."""
+        nodes, eigenvectors = self._ritz(steps)
+        return Quadrature(nodes, eigenvectors[:, 0] ** 2 * self._squares[:, None])
+
+    def solution(self, genetic: float, residual: float) -> Floats | None:
+        """Nearly (genetic·K + residual·I)⁻¹ times the column; None without a basis."""
+        if not self._basis:
+            return None
+        (nodes,), (eigenvectors,) = self._ritz(len(self._basis))
+        amounts = eigenvectors @ (eigenvectors[0] / (genetic * nodes + residual))
+        out = np.zeros(len(self._current))
+        for amount, vector in zip(amounts * np.sqrt(self._squares), self._basis, strict=True):
+            out += amount * vector
+        return out[:, None]
 
 
 class Likelihood:
@@ -119,7 +159,7 @@ def likelihoods(model: Model, matrix: Floats, responses: Floats) -> list[Likelih
     def times(columns: Floats) -> Floats:
         return model.without_fixed(dense.symmetric_times(matrix, columns))
 
-    for both in quadratures(times, model.without_fixed(vectors), _STEPS):
+    for both in map(Lanczos(times, model.without_fixed(vectors)).quadrature, _STEPS):
         own = (both.of(slice(k, k + 1)) for k in range(_PROBES, vectors.shape[1]))
         found = [Likelihood(both.of(slice(_PROBES)), response, freedom) for response in own]
         if before and all(map(Likelihood.agrees_with, found, before)):

@@ -84,7 +84,12 @@ class IterativeSolver(Solver):
         return Spectrum.of(self.model, self._n_probes, self.settings.seed)
 
     def improve_start(self, variances: Variances) -> Variances:
-        return self._spectrum.estimates() if self._spectrum else approach(_WarmUp(self), variances)
+        if not self._spectrum:
+            return approach(_WarmUp(self), variances)
+        estimates = self._spectrum.estimates()
+        if not self.settings.earlier:
+            self._last_solution = self._spectrum.projection(estimates)
+        return estimates
 
     def derivatives(
         self, system: System, projected: Floats, parameters: VarianceParameters

@@ -4,8 +4,10 @@ With the weights and fixed effects taken out, V is g·K + e·I. Lanczos quadratu
 probes then gives the traces at any g and e, and that from the records the average information.
 """
 
-from collections.abc import Iterator
+import logging
 from dataclasses import dataclass
+from operator import methodcaller
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,21 +15,29 @@ from genopred.core import parallel
 from genopred.core.arrays import Floats
 from genopred.core.heartbeat import heartbeat
 from genopred.inference.solvers.iterative.covariance import roughness
+from genopred.inference.solvers.iterative.density import Density, Regression, ShortRuns
 from genopred.inference.solvers.iterative.filtering import stand_in_pedigree
-from genopred.inference.variances.lanczos import Likelihood, Quadrature, quadratures
+from genopred.inference.variances.lanczos import Lanczos, Likelihood, Quadrature
 from genopred.model.model import Model
 from genopred.model.terms import Variances
 from genopred.model.variances import VarianceParameters
 from genopred.relationships.relationship import random_signs
 
-_STEPS = (8, 10, 12, 15, 18, 22, 26, 31, 37, 44, 53, 64, 77, 92, 110, 132, 160, 192)
+log = logging.getLogger(__name__)
+
+_STEPS = (8, 10, 12, 15, 18, 22, 26, 31, 37, 44, 53, 64, 77, 92, 110, 132, 160, 192, 230, 276, 330)
 # In standard errors: the change in the gradient, from the steps before, at which the steps end.
-_PROBES_SETTLED, _RECORDS_SETTLED = 0.15, 0.05
+_SETTLED = 0.05
 _WORTH_BATCHES = 20_000  # observations
-_PROBES_IN_A_BATCH = 8
+_PROBES_IN_A_BATCH, _PROBES_OF_SMALL_MODELS = 8, 64
 
 
-def _of_vectors(model: Model, vectors: Floats, rough: int) -> Iterator[Quadrature]:
+def long_runs(probes: int) -> int:
+    """The probes that run until their quadrature has settled."""
+    return 4 * max(1, probes // 64)
+
+
+def _run(model: Model, vectors: Floats, rough: int, *, keeps_basis: bool = False) -> Lanczos:
     (term,), root = model.terms, np.sqrt(model.weights)[:, None]
 
     def times(columns: Floats) -> Floats:
@@ -37,24 +47,38 @@ def _of_vectors(model: Model, vectors: Floats, rough: int) -> Iterator[Quadratur
         out *= root
         return model.without_fixed(out)
 
-    return quadratures(times, model.without_fixed(vectors), _STEPS)
+    return Lanczos(times, model.without_fixed(vectors), keeps_basis=keeps_basis)
 
 
-def _of_probes(model: Model, count: int, seed: int) -> Iterator[Quadrature]:
-    """Batches of probes go side by side, unless there are threads enough to share each product."""
-    rng, width = np.random.default_rng(seed), _PROBES_IN_A_BATCH
-    parts = parallel.blocks(count, width if len(model) >= _WORTH_BATCHES else count)
+def _of_records(model: Model) -> Lanczos:
+    """The steps are kept where the solver has no pedigree to steer it, and would repeat them."""
+    weighted = (model.values * np.sqrt(model.weights))[:, None]
+    keeps_basis = stand_in_pedigree(model.terms[0]) is None
+    return _run(model, weighted, min(1, roughness(model)), keeps_basis=keeps_basis)
+
+
+def _batches(model: Model, count: int) -> list[slice]:
+    is_large = len(model) >= _WORTH_BATCHES
+    return parallel.blocks(count, _PROBES_IN_A_BATCH if is_large else _PROBES_OF_SMALL_MODELS)
+
+
+def _of_probes(model: Model, batch: slice, seed: list[int]) -> Lanczos:
+    rng = np.random.default_rng([*seed, batch.start])
     # Nothing corrects these products, and a pedigree would spread their rounding to many records.
     rough = min(roughness(model), 1 if stand_in_pedigree(model.terms[0]) else 2)
-    shapes = [(len(model), part.stop - part.start) for part in parts]
-    batches = [_of_vectors(model, random_signs(rng, shape), rough) for shape in shapes]
+    return _run(model, random_signs(rng, (len(model), batch.stop - batch.start)), rough)
+
+
+def _of_short_runs(model: Model, runs: ShortRuns, seed: int) -> list[Quadrature]:
+    """Batches of probes go side by side, unless there are threads enough to share each product."""
+
+    def run(batch: slice) -> Quadrature:
+        heartbeat(f"REML, short probes {batch.start + 1:,} to {batch.stop:,} of {runs.probes:,}")
+        return _of_probes(model, batch, [seed, 1]).quadrature(runs.steps)
+
+    batches = _batches(model, runs.probes)
     at_once = 1 if model.dense_size and parallel.threads() > len(batches) else None
-    for steps in _STEPS:
-        found = parallel.map_in_threads(next, batches, uses_blas=True, at_most=at_once)
-        heartbeat(f"REML, probes: step {steps}")
-        nodes, weights = map(np.vstack, zip(*found, strict=True))
-        freedom = len(model) - model.n_fixed  # which each probe's weights have to add up to
-        yield Quadrature(nodes, freedom * weights / weights.sum(axis=1, keepdims=True))
+    return parallel.map_in_threads(run, batches, uses_blas=True, at_most=at_once)
 
 
 def _genetic_share(quadrature: Quadrature, ratio: float, power: int) -> tuple[float, float]:
@@ -65,48 +89,87 @@ def _genetic_share(quadrature: Quadrature, ratio: float, power: int) -> tuple[fl
     return mean, float(np.average((1 - left - mean) ** 2, weights=weights))
 
 
-@dataclass(frozen=True)
-class Spectrum:
-    """The quadratures of a model that `lanczos.applies` to."""
+class _Progress(NamedTuple):
+    """The quadratures of the long runs so far, and the ratio of the variances that they give."""
 
-    model: Model
     probes: Quadrature
     records: Quadrature
+    ratio: float
+
+    def distances(self, other: "_Progress", freedom: int) -> tuple[float, float]:
+        """How far the other's two parts of the gradient lie from these, in standard errors."""
+        expected, spread = _genetic_share(self.probes, self.ratio, 0)
+        observed, _ = _genetic_share(self.records, self.ratio, 1)
+        error = max(np.sqrt(2 * spread / freedom), 1e-15)
+        by_probes = expected - _genetic_share(other.probes, self.ratio, 0)[0]
+        by_records = observed - _genetic_share(other.records, self.ratio, 1)[0]
+        return abs(by_probes) / error, abs(by_records) / error
+
+
+def _settle(model: Model, of_records: Lanczos, of_probes: list[Lanczos]) -> _Progress | None:
+    """Take steps until both parts of the gradient have settled; None if they do not."""
+    freedom, at_once = len(model) - model.n_fixed, 1 if model.dense_size else None
+    before, running = None, of_probes
+    for steps in _STEPS:
+        heartbeat(f"REML, quadrature: step {steps}")
+        advance, runs = methodcaller("quadrature", steps), [of_records, *running]
+        records, *parts = parallel.map_in_threads(advance, runs, uses_blas=True, at_most=at_once)
+        probes = before.probes if before and not parts else Quadrature.joined(parts)
+        found = _Progress(probes, records, Likelihood(probes, records, freedom).best_ratio())
+        if before:
+            by_probes, by_records = found.distances(before, freedom)
+            running = running if by_probes >= _SETTLED else []
+            if not running and by_records < _SETTLED:
+                return found
+        before = found
+    return None
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The quadratures of a model that `lanczos.applies` to. `run` is that from the records."""
+
+    model: Model
+    density: Density
+    records: Quadrature
+    run: Lanczos
 
     @classmethod
-    def of(cls, model: Model, count: int, seed: int) -> "Spectrum | None":
-        """None where the quadratures do not settle, as with large weights on many relatives."""
-        weighted = (model.values * np.sqrt(model.weights))[:, None]
-        of_probes = _of_probes(model, count, seed)
-        of_records = _of_vectors(model, weighted, min(1, roughness(model)))
-        before, is_settled = cls(model, next(of_probes), next(of_records)), False
+    def of(cls, model: Model, probes: int, seed: int) -> "Spectrum | None":
+        """With the Monte Carlo error of so many whole `probes`.
+
+        None where the quadratures do not settle, as with large weights on many relatives.
+        """
+        run = _of_records(model)
+        long = [_of_probes(model, batch, [seed, 0]) for batch in _batches(model, long_runs(probes))]
         with parallel.serial_blas(if_so=roughness(model) > 0):
-            for records in of_records:
-                found = cls(model, before.probes if is_settled else next(of_probes), records)
-                by_probes, by_records = found._distances(before)
-                is_settled = by_probes < _PROBES_SETTLED
-                if is_settled and by_records < _RECORDS_SETTLED:
-                    return found
-                before = found
-        return None
-
-    @property
-    def _likelihood(self) -> Likelihood:
-        return Likelihood(self.probes, self.records, len(self.model) - self.model.n_fixed)
-
-    def _distances(self, other: "Spectrum") -> tuple[float, float]:
-        """How far the other's two parts of the gradient lie from these, in standard errors."""
-        ratio, freedom = self._likelihood.best_ratio(), len(self.model) - self.model.n_fixed
-        expected, spread = _genetic_share(self.probes, ratio, 0)
-        observed, error = _genetic_share(self.records, ratio, 1)[0], np.sqrt(2 * spread / freedom)
-        by_probes = expected - _genetic_share(other.probes, ratio, 0)[0]
-        by_records = observed - _genetic_share(other.records, ratio, 1)[0]
-        return abs(by_probes) / max(error, 1e-15), abs(by_records) / max(error, 1e-15)
+            if not (settled := _settle(model, run, long)):
+                return None
+            regression = Regression(settled.probes, settled.ratio, len(model) - model.n_fixed)
+            short = regression.short_runs(probes)
+            log.debug(
+                f"quadrature: {settled.records.nodes.size} steps for the records, "
+                f"{settled.probes.nodes.shape[1]} for {long_runs(probes)} probes, and "
+                f"{short.steps} for {short.probes} more"
+            )
+            parts = [batch.quadrature(short.steps) for batch in long]
+            del long
+            parts += _of_short_runs(model, short, seed)
+        return cls(model, regression.density(Quadrature.joined(parts)), settled.records, run)
 
     def estimates(self) -> Variances:
         """The variances at which the likelihood is highest."""
-        pairs = zip(self.model.covariances, self._likelihood.estimates(), strict=True)
+        freedom = len(self.model) - self.model.n_fixed
+        found = Likelihood(self.density.quadrature, self.records, freedom).estimates()
+        pairs = zip(self.model.covariances, found, strict=True)
         return {source.name: np.array([[value]]) for source, value in pairs}
+
+    def projection(self, variances: Variances) -> Floats | None:
+        """Nearly P·y, as a start for the solver, if the steps were kept."""
+        weighted = self.run.solution(*(variances[s.name].item() for s in self.model.covariances))
+        if weighted is None:
+            return None
+        return self.model.without_fixed(weighted) * np.sqrt(self.model.weights)[:, None]
 
     def _slopes(self, variances: Variances, nodes: Floats) -> tuple[Variances, Floats]:
         """At the nodes: each derivative of V over V, and V."""
@@ -116,10 +179,8 @@ class Spectrum:
 
     def samples(self, variances: Variances) -> Variances:
         """As `Probes.samples`."""
-        slopes, _ = self._slopes(variances, self.probes.nodes)
-        return {
-            name: np.vecdot(self.probes.weights, x)[:, None, None] for name, x in slopes.items()
-        }
+        slopes, _ = self._slopes(variances, self.density.quadrature.nodes[0])
+        return {name: self.density.samples(x)[:, None, None] for name, x in slopes.items()}
 
     def information(self, variances: Variances, parameters: VarianceParameters) -> Floats:
         """Twice the average information."""
