@@ -21,6 +21,7 @@ CASES = {
     "groups": (GAPS, GROUPS, 0.25),
     "selected": (SELECTED, {}, 0.25),
     "selected-groups": (SELECTED | GAPS, GROUPS, 0.25),
+    "metafounders": (GAPS, {"metafounders": None}, 0.25),
     "all-calves": ({}, {}, 0.25),
     "all-genotyped": ({}, {}, 1),
 }
@@ -51,11 +52,14 @@ def replicate(case, seed):
         return herd.genotypes.take_animals(np.flatnonzero(pd.Index(herd.genotypes.ids).isin(ids)))
 
     model = {"phenotypes": records[records.id.isin(older.id)], "trait": ["y"]} | VARIANCES | of_fit
-    model["threads"] = 1
+    model["threads"], origins = 1, {}
+    if "metafounders" in of_fit:
+        inputs = {"pedigree": pedigree, "genotypes": genotypes(trained), "time_column": "year"}
+        model |= (origins := {"metafounders": genopred.metafounders(**inputs, threads=1)})
     fit = genopred.ssgblup(pedigree=older, genotypes=genotypes(trained), **model)
     refit = genopred.ssgblup(pedigree=pedigree, genotypes=genotypes([*trained, *scored]), **model)
     interim = genopred.predict(
-        effects=fit, pedigree=pedigree, genotypes=genotypes(scored), threads=1
+        effects=fit, pedigree=pedigree, genotypes=genotypes(scored), **origins, threads=1
     )
     fit, interim, refit = (run.ebv.to_pandas().set_index("id") for run in (fit, interim, refit))
     # A refit centres G anew, which moves every EBV.

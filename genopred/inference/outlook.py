@@ -1,4 +1,4 @@
-"""What the reliabilities of animals yet to be born need from a solved genomic model."""
+"""What the reliabilities of animals yet to be born need from a solved model."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import numpy as np
 from genopred.core import parallel
 from genopred.core.arrays import Floats, Ints
 from genopred.core.matching import numbering
+from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.snps import Snps
 from genopred.inference.reliability.animal_model import pedigree_of
 from genopred.inference.reliability.contrasts import base_errors
@@ -20,6 +21,8 @@ from genopred.relationships.relationship import random_signs
 _FOR_NEW_ANIMALS = Aim(0.05, "reliabilities of new animals")  # the tolerance counts squared
 _MOST_PROBES, _ANIMALS_FOR_ONE = 32, 20_000  # the more animals, the less a probe scatters
 _SIGNED_FOR_ONE = 4  # a sum without signs has far less weight in the result
+_SNPS_IN_A_SAMPLE = 2000
+_MOST_FOR_A_SOLVE = 50_000  # levels times dimensions, in a fit without SNPs
 _FEWEST_CHROMOSOMES, _PARTS_WITHOUT_A_MAP = 5, 20
 
 
@@ -39,25 +42,43 @@ def _unlinked_parts(snps: Snps) -> Ints:
     return np.argsort(snps.along_genome()) * _PARTS_WITHOUT_A_MAP // len(snps)
 
 
+def _sampled_snps(z: CodedGenotypes, rng: np.random.Generator) -> tuple[CodedGenotypes, Floats]:
+    """The SNPs of two independent samples, and what each counts for in either.
+
+    A product of two sums over the SNPs stays unbiased if each sum takes its own sample.
+    """
+    squares = z.column_squares()
+    chances = np.minimum(squares * (_SNPS_IN_A_SAMPLE / squares.sum()), 1)
+    is_drawn = rng.random((2, len(chances))) < chances
+    snps = np.flatnonzero(is_drawn.any(axis=0))
+    sampled = CodedGenotypes(z.genotypes.take_snps(snps), z.values[snps])
+    return sampled, is_drawn[:, snps] / chances[snps]
+
+
 def _predicted_shares(
-    system: System, blend: GenomicBlend, deviations: Floats, contrasts: Floats
+    system: System, blend: GenomicBlend, related: Floats, size: float, contrasts: Floats
 ) -> Floats:
-    """Of the variance of animals with these genotypes, SNPs by animals: for each contrast."""
-    assert blend.z is not None
-    model, genetic, shares = system.model, system.variances[GENETIC], blend.blend
-    related = blend.from_genotyped(shares.on_g * blend.z.times(deviations))
+    """For each contrast, of the variance of some animals, which add up to `size` genetic variances.
+
+    `related` has two estimates of their relationships with the genotyped animals.
+    """
+    model, genetic = system.model, system.variances[GENETIC]
     # A solve for each contrast or, if they are more, for each dimension.
     directions = contrasts
     sums: Floats = np.eye(contrasts.shape[1])
     if len(sums) > len(genetic):
         directions, sums = np.eye(len(genetic)), contrasts
+
+    def covariances_with_records(of_genotyped: Floats) -> Floats:
+        of_levels = blend.from_genotyped(of_genotyped)[:, None]
+        effects = (row[:, None] * of_levels for row in directions.T @ genetic)
+        return np.stack([model.genetic.to_observations(each) for each in effects], axis=1)
+
     predicted = np.zeros((len(sums), len(sums)))  # the covariances of the animals' predictions
-    for part in parallel.blocks(related.shape[1], max(1, _MOST_PROBES // len(sums))):
-        effects = (row[:, None] * related[:, None, part] for row in directions.T @ genetic)
-        columns = np.stack([model.genetic.to_observations(each) for each in effects], axis=1)
-        solved = system.solve(columns.reshape(len(model), -1), aim=_FOR_NEW_ANIMALS)[0]
-        predicted += np.tensordot(columns, solved.reshape(columns.shape), ([0, 2], [0, 2]))
-    size = shares.on_g * (deviations**2).sum() + shares.on_a22 * related.shape[1]
+    for part in parallel.blocks(related.shape[2], max(1, _MOST_PROBES // len(sums))):
+        first, second = map(covariances_with_records, related[..., part])
+        solved = system.solve(first.reshape(len(model), -1), aim=_FOR_NEW_ANIMALS)[0]
+        predicted += np.tensordot(second, solved.reshape(first.shape), ([0, 2], [0, 2]))
     whole = size * np.vecdot(contrasts.T @ genetic, contrasts.T)
     return np.vecdot(sums.T @ predicted, sums.T) / np.where(whole > 0, whole, np.inf)
 
@@ -70,20 +91,23 @@ def _explained(system: System, blend: GenomicBlend, count: int) -> Floats:
     and the points of a curve have the share of its mean.
     """
     assert blend.z is not None
-    model, rng = system.model, np.random.default_rng(0)
-    weights, parts = (
-        mendelian_weights(blend, rng, count or 1),
-        _unlinked_parts(blend.z.genotypes.snps),
-    )
-    sums = blend.z.transposed_times(weights - weights.mean(axis=0)) / len(weights) ** 0.5
+    model, rng, shares = system.model, np.random.default_rng(0), blend.blend
+    weights = mendelian_weights(blend, rng, count or 1)
+    z, samples = _sampled_snps(blend.z, rng)
+    parts, in_both = _unlinked_parts(z.genotypes.snps), samples.mean(axis=0)
+    sums = z.transposed_times(weights - weights.mean(axis=0)) / len(weights) ** 0.5
     signed = sums * random_signs(rng, (parts.max() + 1, sums.shape[1]))[parts]
+
+    def predicted(deviations: Floats, contrasts: Floats) -> Floats:
+        related = np.array([z.times(sample[:, None] * deviations) for sample in samples])
+        size = shares.on_g * (in_both @ deviations**2).sum() + shares.on_a22 * related.shape[2]
+        return _predicted_shares(system, blend, shares.on_g * related, size, contrasts)
+
     if not count:
         is_mean = np.array([not readout.at for readout in model.reported])
-        shares = _predicted_shares(system, blend, signed, model.contrasts[:, is_mean])
-        return shares[is_mean.cumsum() - 1].clip(0, 1)
-    mixed = _predicted_shares(system, blend, signed, model.contrasts)
-    own = _predicted_shares(system, blend, sums[:, ::_SIGNED_FOR_ONE], model.contrasts)
-    remains = min(((np.bincount(parts) / len(parts)) ** 2).sum(), 0.5)
+        return predicted(signed, model.contrasts[:, is_mean])[is_mean.cumsum() - 1].clip(0, 1)
+    mixed, own = (predicted(each, model.contrasts) for each in (signed, sums[:, ::_SIGNED_FOR_ONE]))
+    remains = min(((np.bincount(parts, in_both) / in_both.sum()) ** 2).sum(), 0.5)
     return ((mixed - remains * own) / (1 - remains)).clip(0, 1)
 
 
@@ -116,7 +140,7 @@ def outlook_of(system: System) -> Outlook | None:
     if not (blend := model.genetic.relationship if model.has_genetic else None):
         return None
     if not isinstance(blend, GenomicBlend) or blend.z is None:
-        is_small = blend.size * len(model.genetic.dimensions) <= 50_000
+        is_small = blend.size * len(model.genetic.dimensions) <= _MOST_FOR_A_SOLVE
         common = _common(system) if is_small else np.zeros((blend.size, len(model.reported)))
         return Outlook(np.zeros(len(model.reported)), common)
     count = min(

@@ -20,8 +20,16 @@ def mendelian_weights(blend: GenomicBlend, rng: np.random.Generator, count: int)
     return random_signs(rng, (blend.size, count))
 
 
-def marker_part(blend: GenomicBlend, loadings: Floats) -> Floats:
-    """Of the genotyped animals' K · loadings: the SNPs' part, with the mean from tuning."""
-    weights, shares = blend.genomic_loadings(loadings), blend.blend
-    mean = shares.shift / shares.on_g * weights.sum(axis=0) if shares.on_g else 0
-    return blend.genomic.times(weights) + mean
+def marker_part(blend: GenomicBlend, loadings: Floats, values: Floats) -> Floats:
+    """Of the genotyped animals' `values`, K · loadings: the SNPs' part, with the mean from tuning.
+
+    Taking the pedigree's part away needs no pass over the genotypes.
+    """
+    polygenic, shares = blend.genomic_loadings(loadings), blend.blend
+    if not shares.on_g:
+        return np.zeros(polygenic.shape)
+    if isinstance(blend, SingleStep):
+        weights = np.zeros(values.shape)
+        weights[blend.genotyped] = polygenic
+        polygenic = blend.a.times(weights)[blend.genotyped]
+    return values[blend.genotyped] - shares.on_a22 / shares.on_g * polygenic

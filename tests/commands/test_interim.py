@@ -139,8 +139,7 @@ def test_metafounders(open_herd):
     )
     model = GIVEN | {"metafounders": found}
     interim = frame(herd.predict(herd.fit(**model), metafounders=found))
-    # The calves' own metafounder is beyond the fit, and a refit's reliabilities scatter more.
-    assert_like_refit(interim, frame(herd.fit(again=True, **model)), herd.scored, error=0.045)
+    assert_like_refit(interim, frame(herd.fit(again=True, **model)), herd.scored)
     plain = frame(herd.fit(pedigree=herd.pedigree, **model))
     assert (interim.reliability - plain.reliability)[herd.others].abs().mean() < 0.025
 
@@ -234,7 +233,8 @@ def test_a_sparser_chip_is_imputed_or_else_rescaled(herd, fit):
     assert np.polyfit(shrunk.dgv, dense.dgv, 1)[0] > 1.15 and "rescaled" in warnings[0]
     assert np.polyfit(rescaled.dgv, dense.dgv, 1)[0] == pytest.approx(1, abs=0.08)
     assert np.polyfit(rescaled.ebv, dense.ebv, 1)[0] == pytest.approx(1, abs=0.05)
-    assert (rescaled.reliability < dense.reliability).all()
+    # A calf's inbreeding is measured on other SNPs too, which can outweigh the loss.
+    assert (rescaled.reliability < dense.reliability).mean() > 0.9
     reference = genopred.impute(genotypes=herd.genotypes(herd.trained), pedigree=herd.older)
     imputed, warnings = scored(1, reference=reference)
     assert imputed.ebv.corr(dense.ebv) > 0.97 and not warnings

@@ -13,7 +13,7 @@ from genopred.data.stored_fit import RECENT, StoredFit
 from genopred.files.results.effects import read_trained
 from genopred.files.results.stored_fit import fit_behind, read_fit
 from genopred.files.runs.finished import FinishedRun
-from genopred.methods.interim.evaluation import from_family, from_scores
+from genopred.methods.interim.by_scores import from_scores
 from genopred.methods.interim.family import Family, join_family
 
 log = logging.getLogger(__name__)
@@ -70,21 +70,23 @@ def execute(parameters: PredictParameters, run: Run) -> None:
     ids = calls.genotypes.ids if calls else labels([])
     file = parameters.new_pedigree(fit, ids, run)
     _warn_of_what_is_left_out(fit, source, file is not None)
-    z, scores = None, Scores.of_nobody(len(fit.listed))
+    scored, scores = None, Scores.of_nobody(len(fit.listed))
     if calls:
         if parameters.reference:
             pedigree = file.pedigree if file else None
             if file and fit.has_pedigree:  # its links lead to the ancestors in the reference
                 pedigree = join_family(fit, file.pedigree, file.rows >= 0, ids).pedigree
             calls = parameters.imputed(calls.genotypes, pedigree, run)
-        z, scores = parameters.scores(calls, fit, effects, run)
-        ids = z.genotypes.ids
+        scored, scores = parameters.scores(calls, fit, effects, run)
+        ids = scored.genotypes.ids
     if file:
+        from genopred.methods.interim.evaluation import from_family  # scores need no SciPy
+
         family = join_family(fit, file.pedigree, file.rows >= 0, ids)
         if not len(family.shown):
             raise InputError(f"{parameters.pedigree} has no animal that is new to the fit")
         _report_family(family, run)
-        result = from_family(fit, family, scores, z)
+        result = from_family(fit, family, scores, scored)
     else:
         result = from_scores(fit, ids, scores)
     write_interim(result, fit, source, trained, run, has_pedigree=file is not None)

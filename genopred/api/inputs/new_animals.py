@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from genopred.api.inputs.groups import GroupOptions
 from genopred.api.inputs.options import option
 from genopred.api.inputs.pedigree import PEDIGREE_HELP, PedigreeFile, PedigreeTypeOptions
 from genopred.api.runs.run import Run
@@ -17,8 +16,6 @@ from genopred.data.pedigree.bulls import BullPedigree
 from genopred.data.pedigree.grouping import nearest_groups
 from genopred.data.pedigree.pedigree import Groups, Pedigree
 from genopred.data.stored_fit import StoredFit
-from genopred.files.results.metafounders import paths_of, read_assignment
-from genopred.relationships.metafounders import lacks_parent
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +32,10 @@ class NewAnimalOptions(PedigreeTypeOptions):
 
     def _with_origins(self, file: PedigreeFile, fit: StoredFit) -> Pedigree:
         """The pedigree with groups under the names that the fit has for them."""
+        from genopred.api.inputs.groups import GroupOptions
+        from genopred.files.results.metafounders import paths_of, read_assignment
+        from genopred.relationships.metafounders import lacks_parent
+
         pedigree = file.pedigree
         if self.metafounders:
             path, wanted = paths_of(self.metafounders)[0], lacks_parent(pedigree)

@@ -15,11 +15,10 @@ from genopred.api.runs.run import Run
 from genopred.core.arrays import Dropped, Floats, Ints, Mask
 from genopred.core.errors import InputError, counted, some
 from genopred.core.matching import positions
-from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.effects import SnpEffects, match_snps
 from genopred.data.genotypes.filters import Filters
 from genopred.data.genotypes.packed import Genotypes
-from genopred.data.genotypes.scoring import ScoredAnimals, Scores, score
+from genopred.data.genotypes.scoring import ScoredAnimals, ScoredCalls, Scores, score
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.data.stored_fit import StoredFit
 from genopred.files.genotypes.haplotypes import read_haplotypes
@@ -119,8 +118,11 @@ class ScoringOptions(GenotypeFormat):
         fit: StoredFit,
         effects: list[tuple[SnpEffects, Ints]],
         run: Run,
-    ) -> tuple[Scores, Mask]:
-        """The score for each value, and whose call rates pass. `effects` have their SNPs' rows."""
+    ) -> tuple[Scores, Mask, Floats]:
+        """The score for each value, whose call rates pass, and the frequencies in training.
+
+        `effects` come with their SNPs' rows.
+        """
         found, passes = [], np.ones(genotypes.n_animals, bool)
         as_fitted = positions(genotypes.ids, fit.pedigree.ids[fit.genotyped]) >= 0
         for value, (own, rows) in zip(fit.listed, effects, strict=True):
@@ -132,21 +134,23 @@ class ScoringOptions(GenotypeFormat):
                 _report(named.trait, scored, can_rescale, run)
             found.append(scored.scores(rescale=can_rescale))
             passes &= scored.call_rates >= self.animal_call_rate
-        return Scores.side_by_side(found), passes
+        return Scores.side_by_side(found), passes, scored.frequencies
 
     def scores(
         self, calls: Calls, fit: StoredFit, by_trait: dict[str, SnpEffects], run: Run
-    ) -> tuple[CodedGenotypes, Scores]:
-        """The animals whose call rates pass: at the fit's SNPs, and their score for each value."""
+    ) -> tuple[ScoredCalls, Scores]:
+        """The animals whose call rates pass, and their score for each value."""
         genotypes, files = calls.genotypes, Path(",".join(map(str, self.genotypes)))
         effects = [
             (own, match_snps(own.snps, genotypes.snps, self.effects, files))
             for own in (value.effects(by_trait) for value in fit.listed)
         ]
         parts, kept = [], np.zeros(genotypes.n_animals, bool)
+        frequencies = np.full(genotypes.n_snps, np.nan)
         for chip, animals in calls.chips.items():
             own = genotypes.take_animals(animals) if chip else genotypes
-            part, kept[animals] = self._of_chip(chip, own, fit, effects, run)
+            part, kept[animals], of_chip = self._of_chip(chip, own, fit, effects, run)
+            frequencies = np.fmax(frequencies, of_chip)
             parts.append(part)
         if not kept.any():
             raise InputError(
@@ -159,5 +163,4 @@ class ScoringOptions(GenotypeFormat):
         scores = replace(scores, quality=scores.quality * calls.quality[:, None]).take(kept)
         if not kept.all():
             genotypes = genotypes.take_animals(np.flatnonzero(kept))
-        in_fit = np.isin(np.arange(genotypes.n_snps), effects[0][1])
-        return CodedGenotypes.centred(genotypes).scaled(in_fit * 1.0), scores
+        return ScoredCalls(genotypes, frequencies), scores

@@ -11,7 +11,7 @@ from genopred.files.results.effects import record_counts
 from genopred.files.runs.finished import FinishedRun
 from genopred.files.tables.table import Table
 from genopred.files.tables.writer import stack
-from genopred.methods.interim.evaluation import Interim
+from genopred.methods.interim.by_scores import Interim
 from genopred.methods.probabilities import ProbabilityScale
 
 

@@ -40,6 +40,10 @@ class CodedGenotypes:
         """Z with each element squared."""
         return CodedGenotypes(self.genotypes, self.values**2)
 
+    def column_squares(self) -> Floats:
+        """Each SNP's sum of squares."""
+        return np.einsum("ij,ij,ij->i", self.values, self.values, self.genotypes.code_counts)
+
     def tile(self, snps: slice | Ints, columns: slice) -> Floats:
         """A block of Z′, SNPs by animals. `columns` are bytes of four, in whole cache lines."""
         packed = self.genotypes.packed[snps, columns]

@@ -73,6 +73,8 @@ def match_snps(wanted: Snps, panel: Snps, source: object, panel_source: object) 
             f"of the fit up to {wanted.highest_number():,}, so the same number is not the same "
             "SNP; name them with --map in both runs"
         )
+    if np.array_equal(wanted.name, panel.name) and not first_repeat(panel.name):
+        return np.arange(len(panel))
     split = len(wanted)
     keys = np.concatenate([_site_names(wanted), _site_names(panel)])
     for mark in range(3):

@@ -161,6 +161,12 @@ class Genotypes:
             out = narrow
         return Genotypes(out, self.ids[animals], self.snps)
 
+    def take_snps(self, snps: Ints) -> "Genotypes":
+        """A copy of these SNPs."""
+        packed = allocate(len(snps), self.n_animals)
+        packed[:] = self.packed[snps]
+        return Genotypes(packed, self.ids, self.snps.take(snps))
+
     def keep_snps(self, keep: Mask) -> "Genotypes":
         """The chosen SNPs, moved up within this object's memory, which spoils it."""
         if keep.all():

@@ -79,6 +79,7 @@ class ScoredAnimals:
     called: Floats  # the share at the SNPs that such an animal has
     covered: float  # the share on the chromosomes that have any SNP
     unlinked: float
+    frequencies: Floats  # in training, of each allele that the genotypes count; NaN if not used
     counts: dict[str, int]
     dropped: list[Dropped]
 
@@ -93,6 +94,29 @@ class ScoredAnimals:
         quality = covered if rescale else np.where(self.is_sparse, self.called, 1)
         columns = values, noise, np.full(len(values), self.mean), covered, quality
         return Scores(*(column[:, None] for column in columns))
+
+
+@dataclass(frozen=True)
+class ScoredCalls:
+    """The genotypes behind some `Scores`."""
+
+    genotypes: Genotypes
+    frequencies: Floats  # as in `ScoredAnimals`
+
+    def centred(self) -> CodedGenotypes:
+        """At the SNPs that were used, about these animals' own mean."""
+        return CodedGenotypes.centred(self.genotypes).scaled(np.isfinite(self.frequencies) * 1.0)
+
+    def inbreeding(self) -> Floats:
+        """The correlation between each animal's two gametes, over the SNPs that it has."""
+        p = self.frequencies[:, None]
+        products = (CODE_DOSAGES == 2) - p * CODE_DOSAGES + p**2
+        is_called = np.arange(4) != MISSING_CODE
+        covariance, variance = (
+            CodedGenotypes(self.genotypes, np.nan_to_num(each) * is_called).times(np.ones(len(p)))
+            for each in (products, p * (1 - p))
+        )
+        return covariance / variance.clip(np.finfo(float).tiny)
 
 
 def _check_frequencies(training: Floats, candidates: Floats, trait: str) -> None:
@@ -158,19 +182,26 @@ def score(
     values[rows[used]] = (copies - 2 * observed[used, None]) * estimates.effects[used, None]
     called[rows[used]] = 1
     values[:, MISSING_CODE] = called[:, MISSING_CODE] = 0
-    weights = np.ones((genotypes.n_snps, 2))
-    weights[rows[used], 1] = shares[used]
-    n_called, share_called = CodedGenotypes(genotypes, called).times(weights).T
+    calls, ones = CodedGenotypes(genotypes, called), np.ones(genotypes.n_snps)
+    n_called = calls.times(ones)
     lacks_calls = (n_called < (1 - _FEW_MISSING) * len(used)) & ~np.asarray(as_fitted)
-    chromosomes = numbering(estimates.snps.chrom)
+    is_sparse = (lacks_calls | (len(rows) - len(used) > _FEW_ABSENT * len(rows))) & shares.any()
+    share_called, covered = np.ones(genotypes.n_animals), 1.0
+    if is_sparse.any():
+        share_called = calls.times(np.bincount(rows[used], shares[used], genotypes.n_snps))
+        chromosomes = numbering(estimates.snps.chrom)
+        covered = float(shares[np.isin(chromosomes, chromosomes[used])].sum())
+    in_training = np.full(genotypes.n_snps, np.nan)
+    in_training[rows[used]] = np.where(swapped, 1 - observed[used], observed[used])
     return ScoredAnimals(
-        ebv=estimates.mean_score + CodedGenotypes(genotypes, values).times(weights[:, 0]),
+        ebv=estimates.mean_score + CodedGenotypes(genotypes, values).times(ones),
         mean=estimates.mean_score,
         call_rates=n_called / len(used),
-        is_sparse=(lacks_calls | (len(rows) - len(used) > _FEW_ABSENT * len(rows))) & shares.any(),
+        is_sparse=is_sparse,
         called=share_called,
-        covered=float(shares[np.isin(chromosomes, chromosomes[used])].sum()),
+        covered=covered,
         unlinked=float(variances.sum()),
+        frequencies=in_training,
         counts={
             "matched": len(used),
             "swapped": int(swapped.sum()),

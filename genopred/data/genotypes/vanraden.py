@@ -29,7 +29,7 @@ class Coding:
 
     def keeping_diagonal(self, weights: Floats) -> Floats:
         """The multiple of these weights that leaves the mean diagonal of G as it is."""
-        squares = (self.z.values**2 * self.z.genotypes.code_counts).sum(axis=1)
+        squares = self.z.column_squares()
         if (weighted := weights @ squares) <= 0:
             raise InputError("G would be zero: no SNP with a weight varies")
         return weights * (squares.sum() / weighted)
@@ -57,7 +57,7 @@ def code_genotypes(
         )
     centred = CodedGenotypes.centred(genotypes, frequencies)
     weights = 1 / (variances * genotypes.n_snps)
-    mean_diagonal = weights @ (centred.values**2 * genotypes.code_counts).sum(axis=1)
+    mean_diagonal = weights @ centred.column_squares()
     mean_diagonal /= genotypes.n_animals
     if mean_diagonal <= 0:
         raise InputError("G would be zero: all animals have the same genotypes")

@@ -85,8 +85,12 @@ class FamilyErrors:
         unknown = 1 - self._fit.values.reliability[family.stored[old]]
         is_told = (unknown > _LEAST) & (unknown < 1)
         excess[old] = np.where(is_told, self.errors[old] / unknown.clip(_LEAST) - priors[old], 0)
+        passed = excess.copy()
+        if len(gametic := self._fit.gametic):  # a parent that Γ makes inbred segregates less
+            usual_gametic = gametic[young_animals(self._fit.pedigree)].mean()
+            passed[old] += 4 * (gametic[family.stored[old], None] - usual_gametic)
         new = np.flatnonzero(family.stored < 0)
-        excess[new] = family.inherited(excess, new, 2)
+        excess[new] = family.inherited(passed, new, 2)
         return priors + excess[: len(priors)]
 
     def _of_parent_average(self, animals: Ints) -> Floats:

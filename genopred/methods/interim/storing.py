@@ -122,14 +122,14 @@ def _by_snps(result: Fit, groups: ParentGroups | None, effects: Floats) -> _BySn
         nothing = np.zeros(result.solution.ebv.shape)
         return _BySnps(np.zeros((1, count)), np.zeros(count), nothing, of_groups, ungrouped)
     loadings = result.solution.loadings @ model.contrasts
-    scores, variances = marker_part(blend, loadings), _variances(result)
+    own = blend.times(loadings)
+    scores, variances = marker_part(blend, loadings, own), _variances(result)
     explained = result.outlook.explained if result.outlook else _realised(blend, scores, variances)
 
     def beyond_genotyped(values: Floats) -> Floats:
         return values - blend.from_genotyped(values[blend.genotyped])
 
     # Of what records tell beyond the genotyped relatives, the SNPs would have found their share.
-    own = blend.times(loadings)
     expected = blend.from_genotyped(scores) + explained * beyond_genotyped(own)
     if pedigree_of(model) is None:  # in place of a pedigree's base, the animals' mean
         ungrouped += [own.mean(axis=0), scores.mean(axis=0)]
