@@ -60,6 +60,10 @@ def _diagonal(point: Point, term: str, base: Floats | None) -> Floats:
     if base is not None:
         shared = point.model.term(term).related(base[:, None])[:, 0]
         own = own - 2 * shared + base @ shared
+    if (relationship := point.model.term(term).relationship) and len(relationship.lags):
+        loadings = relationship.lag_loadings()
+        loadings -= 0 if base is None else base @ loadings
+        own = own - np.vecdot(loadings, loadings)
     return np.where(own > _NO_VARIANCE, own, np.nan)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from genopred.model.groups import GroupPrior, ParentGroups
 from genopred.model.specification import ADDITIVE
 from genopred.model.tasks import Task
 from genopred.relationships.blend import Blend
+from genopred.relationships.cohort_pedigree import CohortRelationship
 from genopred.relationships.gblup import BlendedRelationship
 from genopred.relationships.genomic import Genomic
 from genopred.relationships.metafounder_pedigree import MetafounderRelationship
@@ -23,21 +25,25 @@ from genopred.relationships.pedigree import PedigreeRelationship, founder_base
 from genopred.relationships.relationship import Relationship
 from genopred.relationships.single_step import SingleStep
 
+ByWeight = Mapping[float, Callable[[], Relationship]]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Relatedness:
     """How the animals of an evaluation are related, at each weight of G that is to be fitted.
 
     Each relationship is made when its turn comes, so that only one holds its matrices. `founders`
     are set where the model leaves their mean EBV free, so that it must be stated. A model without
-    a genetic effect may have none `by_weight`.
+    a genetic effect may have none `by_weight`, and a fit may need those and the groups of
+    another `instead`.
     """
 
-    by_weight: Mapping[float, Callable[[], Relationship]]
+    by_weight: ByWeight
     groups: ParentGroups | None = None
     founders: Mask | None = None
     others: Mapping[str, Relationship] = field(default_factory=dict)  # that terms name with ~
     blended: Mapping[str, Callable[[float], Relationship]] = field(default_factory=dict)  # like G
+    instead: Callable[[Task], "Relatedness | None"] = lambda _: None
 
     def at(self, weight: float) -> dict[str, Relationship]:
         """Every relationship by name, with this weight of G."""
@@ -47,7 +53,7 @@ class Relatedness:
 
 @dataclass(frozen=True)
 class Ancestry:
-    """A pedigree, and what is assumed of its unknown parents: groups, metafounders or neither.
+    """A pedigree, and what is assumed of its unknown parents: groups, metafounders or cohorts.
 
     `variance_ratio` is that of the metafounders, if not their own.
     """
@@ -58,13 +64,16 @@ class Ancestry:
     variance_ratio: float | None = None
     ignore_inbreeding: bool = False
     inbreeding: Floats | None = None  # for the inverse of A, if not the pedigree's own
+    cohort: Ints | None = None  # of each animal, whose unknown parents are like the known there
 
     def relatedness(
-        self, by_weight: Mapping[float, Callable[[], Relationship]], *, free_base: bool = False
+        self, a: PedigreeRelationship, by_weight: ByWeight, *, free_base: bool = False
     ) -> Relatedness:
-        """These relationships, with the groups and founders that go with them."""
-        is_free = free_base or self.groups or self.metafounders
-        return Relatedness(by_weight, self.groups, self.pedigree.is_founder if is_free else None)
+        """These relationships, which rest on `a`, with their groups and founders."""
+        groups, is_free = self.groups, free_base or self.groups or self.metafounders
+        if groups and isinstance(a, CohortRelationship):
+            groups = replace(groups, flow=groups.flow.through(a))
+        return Relatedness(by_weight, groups, self.pedigree.is_founder if is_free else None)
 
     def relationship(self, *, genomic: bool, free_base: bool = False) -> PedigreeRelationship:
         """A or A^Γ. With a `free_base` or groups, reliabilities refer to the founders' mean."""
@@ -75,6 +84,8 @@ class Ancestry:
                 self.metafounders, self.variance_ratio, from_founders=genomic or several
             )
         base = founder_base(self.pedigree) if free_base or self.groups else None
+        if self.cohort is not None:
+            return CohortRelationship(self.pedigree, self.cohort, base)
         ignore = self.ignore_inbreeding
         return PedigreeRelationship(
             self.pedigree, ignore_inbreeding=ignore, base=base, inbreeding=self.inbreeding
@@ -84,7 +95,7 @@ class Ancestry:
 def pedigree_relatedness(ancestry: Ancestry) -> Relatedness:
     """The relatedness of the pedigree alone."""
     a = ancestry.relationship(genomic=False)
-    return ancestry.relatedness({1: lambda: a})
+    return ancestry.relatedness(a, {1: lambda: a})
 
 
 def genomic_relatedness(
@@ -118,7 +129,7 @@ def single_step_relatedness(
         weight: partial(SingleStep, a, genotyped, g, blend, tau, omega)
         for weight, blend in zip(weights, blends, strict=True)
     }
-    return ancestry.relatedness(by_weight, free_base=centred_at_half), blends
+    return ancestry.relatedness(a, by_weight, free_base=centred_at_half), blends
 
 
 def evaluate(
@@ -133,12 +144,15 @@ def evaluate(
     settings = replace(
         settings,
         specification=specification,
-        groups=relatedness.groups,
         n_settings=count,
         compares_likelihoods=count > 1 and is_whole,
     )
-    for weight in relatedness.by_weight or [1]:
-        settings = replace(settings, weight=weight)
-        for task, result in fit_tasks(tasks, records, relatedness.at(weight), settings):
-            yield weight, task, result
-            del result  # it holds this weight's matrices
+    for instead, group in groupby(tasks, relatedness.instead):
+        alike, own = list(group), relatedness
+        if instead:
+            own = replace(relatedness, by_weight=instead.by_weight, groups=instead.groups)
+        for weight in own.by_weight or [1]:
+            settings = replace(settings, weight=weight, groups=own.groups)
+            for task, result in fit_tasks(alike, records, own.at(weight), settings):
+                yield weight, task, result
+                del result  # it holds this weight's matrices

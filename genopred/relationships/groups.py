@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from genopred.core.arrays import Floats
-from genopred.data.pedigree.inverse import a_inverse
 from genopred.data.pedigree.shares import GroupShares
 from genopred.relationships.pedigree import PedigreeRelationship
 from genopred.relationships.relationship import Precision, Relationship, random_signs
@@ -76,7 +75,7 @@ class WithGroups(Relationship):
         """With room in its pattern for the groups' prior."""
         a, own, count = self._plain.stand_in, self._plain.precision(), self._plain.size
         assert isinstance(a, PedigreeRelationship) and own is not None
-        matrix = a_inverse(a.pedigree, with_groups=True, variances=a.mendelian_variances)
+        matrix = a.inverse_with_groups()
         matrix.resize(self.size, self.size)
         room = [sparse.csr_array((count, count)), _TRACE * self._groups.prior_precision()]
         matrix = matrix + sparse.block_diag(room, format="csr")

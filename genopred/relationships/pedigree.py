@@ -75,9 +75,17 @@ class PedigreeRelationship(Relationship):
         """w·G + (1 − w)·A22, without tuning."""
         return Blend(weight)
 
+    def ancestors(self, animals: Ints) -> Ints:
+        """These animals and all others that their breeding values follow from, in order."""
+        return self.pedigree.ancestors(animals)
+
     def inverse_among(self, kept: Ints) -> sparse.csr_array:
-        """The inverse of A among the sorted animals `kept`, which include all their ancestors."""
+        """The inverse of A among the sorted animals `kept`, which include their `ancestors`."""
         return a_inverse(self.pedigree.take(kept), variances=self.mendelian_variances[kept])
+
+    def inverse_with_groups(self) -> sparse.csr_array:
+        """The inverse of A with the pedigree's groups as further levels, which have no prior."""
+        return a_inverse(self.pedigree, with_groups=True, variances=self.mendelian_variances)
 
     @cached_property
     def _precision(self) -> Precision:

@@ -28,7 +28,8 @@ class Relationship(ABC):
 
     The levels are the animals of the evaluation and after them any that only K needs, unless
     `levels` names others. Where `base` is set, PEV and reliability are those of a level's
-    difference from the mean with these weights.
+    difference from the mean with these weights. The variance that follows from the levels `lags`,
+    whose priors are vague, counts towards no reliability.
 
     A new kind needs `times`, `diagonal` and `draw`; with `precision`, the sparse equations can
     take it too. Nothing costly happens before a solver asks for it.
@@ -37,6 +38,7 @@ class Relationship(ABC):
     size: int
     levels: Labels | None = None
     base: Floats | None = None
+    lags: Ints = np.zeros(0, np.int64)
     dense_size: int = 0  # the levels among which K⁻¹ is dense
     z: CodedGenotypes | None = None  # where K holds G = ZZ′, which then need not be formed
 
@@ -105,6 +107,12 @@ class Relationship(ABC):
             unit[chosen, np.arange(len(chosen))] = 1
             out[:, part] = self.times(unit)
         return out, np.arange(len(levels))
+
+    def lag_loadings(self) -> Floats:
+        """Levels by lags: F, for which F·F′ is the part of K that follows from the lags."""
+        matrix, where = self.columns(self.lags)
+        related = matrix[:, where]
+        return related @ np.linalg.cholesky(np.linalg.inv(related[self.lags]))
 
     def among(self, levels: Ints) -> Floats:
         """K among these levels, as a new array."""

@@ -43,6 +43,7 @@ class SingleStep(GenomicBlend):
     ) -> None:
         super().__init__(genomic, genotyped, blend, formed)
         self.a, self.size, self.base, self.tau, self.omega = a, a.size, a.base, tau, omega
+        self.lags = a.lags
         self._form_gw = partial(_blended, a, genotyped, genomic, blend)
         self._gw = MatrixRelationship(len(genotyped), self._form_gw)
         self._is_scaled = not tau == omega == 1
@@ -69,7 +70,7 @@ class SingleStep(GenomicBlend):
     @cached_property
     def conditional(self) -> Conditional:
         """Products with A22⁻¹, from the genotyped animals and their ancestors alone."""
-        kept = self.a.pedigree.ancestors(self.genotyped)
+        kept = self.a.ancestors(self.genotyped)
         return Conditional(self.a.inverse_among(kept), np.searchsorted(kept, self.genotyped))
 
     def _spread(self, by_genotyped: Floats, by_animal: Floats | None = None) -> Floats:

@@ -140,6 +140,7 @@ CASES = [(kind, "A") for kind in KINDS]
 CASES += [(kind, "G") for kind in ALSO_G] + [(kind, "H") for kind in ALSO_H]
 CASES += [("sire", "metafounders"), ("repeatability", "H of metafounders"), ("animal", "stored G")]
 CASES += [("animal", kind) for kind in ("D", "D of markers", "D of a single step")]
+CASES += [("maternal", "cohorts"), ("animal", "H of cohorts")]
 CASES += [("sire", "bulls"), ("animal", "sparse inverse")]
 CASES += [("animal", "I"), ("maternal", "scaled H"), ("traits with gaps", "scaled H")]
 

@@ -1,5 +1,7 @@
 """Many groups in the sparse equations or in the products with V, against a solve for each."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from dense_relationships import RELATIONSHIPS
@@ -30,8 +32,10 @@ VARIANCES = {
 def grouped_model(rng, matrix, prior, count=80, n_groups=6):
     pedigree = random_pedigree(rng, count, n_groups)
     groups, (relationship, k) = ParentGroups.of(pedigree), RELATIONSHIPS[matrix](rng, pedigree)
-    relationship.base = pedigree.is_founder / pedigree.is_founder.sum()
-    genes = np.linalg.cholesky(k) @ rng.standard_normal((count, 2))
+    if "cohorts" in matrix:
+        groups = replace(groups, flow=groups.flow.through(relationship.stand_in))
+    relationship.base = np.pad(pedigree.is_founder / pedigree.is_founder.sum(), (0, len(k) - count))
+    genes = np.linalg.cholesky(k) @ rng.standard_normal((len(k), 2))
     genes += groups.shares @ rng.standard_normal((n_groups, 2))
     animal = np.tile(np.arange(count), 2)
     values = genes[animal] + rng.standard_normal((2 * count, 2))
@@ -41,7 +45,7 @@ def grouped_model(rng, matrix, prior, count=80, n_groups=6):
     )
 
 
-@pytest.mark.parametrize("matrix", ["A", "H"])
+@pytest.mark.parametrize("matrix", ["A", "H", "H of cohorts"])
 def test_both_routes_solve_the_model_of_a_few_groups(rng, monkeypatch, matrix):
     model = grouped_model(rng, matrix, GroupPrior(given=GIVEN))
     few = fit(Equations(model), VARIANCES)

@@ -11,6 +11,7 @@ from genopred.data.genotypes.packed import Genotypes
 from genopred.data.genotypes.vanraden import code_genotypes
 from genopred.data.pedigree.bulls import BullPedigree
 from genopred.relationships.blend import Blend
+from genopred.relationships.cohort_pedigree import CohortRelationship
 from genopred.relationships.dominance import PedigreeDominance
 from genopred.relationships.gblup import BlendedRelationship
 from genopred.relationships.identity import Identity
@@ -107,6 +108,40 @@ def metafounders(rng, pedigree):
     return MetafounderRelationship(related, 0.8), np.roll(a, -2, (0, 1)) / 0.8
 
 
+def cohort_matrix(pedigree, cohort):
+    """The animals, the lags and each cohort's mean sire and dam, from their defining equations."""
+    count, last = len(pedigree), cohort.max()
+    size, inbreeding = count + 3 + 2 * last, tabular_a(pedigree.sire, pedigree.dam).diagonal() - 1
+    p, d = np.zeros((size, size)), np.append(np.ones(count), [0.25, 0.05, 4] + [0.01] * 2 * last)
+    for side, parents in enumerate((pedigree.sire, pedigree.dam)):
+        for animal, parent in enumerate(parents):
+            if parent >= 0:
+                p[animal, parent] += 0.5
+                d[animal] -= (1 + inbreeding[parent]) / 4
+            elif born := cohort[animal]:
+                p[animal, [count + side, count + 1 + 2 * born + side]] += 0.5
+                p[animal, count + 2] += pedigree.is_founder[animal] * born / last / 2
+        for born in range(1, last + 1):
+            level, known = count + 1 + 2 * born + side, parents[(cohort == born) & (parents >= 0)]
+            n = len(set(known))
+            np.add.at(p[level], known, n / (n + 1) / max(len(known), 1))
+            p[level, level - 2] = (born > 1) / (n + 1)
+            rounds = np.ceil(np.log(max(n, 2)) / np.log(8) - 1e-9) - 1  # of partial sums
+            d[level] += 0.25 / (n + 1) + 0.002 * rounds * (n / (n + 1)) ** 2
+    t = np.linalg.inv(np.eye(size) - p)
+    return t * d @ t.T
+
+
+def cohorts(_rng, pedigree):
+    """So many cohorts that none needs partial sums, and with founders in the later ones."""
+    cohort = np.maximum(np.arange(len(pedigree)) // 6, pedigree.generations)
+    for animal, parents in enumerate(zip(pedigree.sire, pedigree.dam, strict=True)):
+        cohort[animal] = max([cohort[animal], *(cohort[p] + 1 for p in parents if p >= 0)])
+    relationship = CohortRelationship(pedigree, cohort)
+    relationship.lags = relationship.lags[:0]  # so that reliabilities are those of any other K
+    return relationship, cohort_matrix(pedigree, cohort)
+
+
 def single_step(rng, pedigree, tau=1.0, omega=1.0, source=markers, ancestry=numerator, share=0.4):
     """Through the inverse of H."""
     by_pedigree, a = ancestry(rng, pedigree)
@@ -126,6 +161,7 @@ RELATIONSHIPS = {
     "G": blended,
     "stored G": lambda *herd: blended(*herd, source=matrix),
     "metafounders": metafounders,
+    "cohorts": cohorts,
     "D": dominance,
     "D of markers": lambda *herd: blended(*herd, source=marker_dominance),
     "D of a single step": lambda *herd: single_step(
@@ -137,6 +173,7 @@ RELATIONSHIPS = {
     "H": single_step,
     "H of a stored G": lambda *herd: single_step(*herd, source=matrix),
     "H of metafounders": lambda *herd: single_step(*herd, ancestry=metafounders),
+    "H of cohorts": lambda *herd: single_step(*herd, ancestry=cohorts),
     "H of all animals": lambda *herd: single_step(*herd, share=1),
     "scaled H": lambda *herd: single_step(*herd, tau=1.2, omega=0.7),
 }

@@ -35,7 +35,8 @@ def execute(parameters: BlupParameters, run: Run) -> None:
         ids, source, pedigree = file.pedigree.ids, file.table.path, file.pedigree
     records = parameters.place_records(records, ids, source, "no pedigree", run, pedigree)
     if parameters.pedigree:
-        relatedness = pedigree_relatedness(parameters.ancestry(file, run))
+        ancestry = parameters.ancestry(file, run)
+        relatedness = parameters.relatedness(file, ancestry, records, pedigree_relatedness)
     records, relatedness = Sources(pedigree).complete(
         parameters.specification, records, relatedness
     )

@@ -1,6 +1,7 @@
 """genopred ssgblup"""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, Self
 
@@ -15,7 +16,7 @@ from genopred.api.outputs.genomic import tabulate_genomic_fits
 from genopred.api.runs.run import Run
 from genopred.core.errors import InputError
 from genopred.files.matrices.reader import matrix_record
-from genopred.methods.blup import Relatedness, single_step_relatedness
+from genopred.methods.blup import Ancestry, Relatedness, single_step_relatedness
 from genopred.model.groups import GroupPrior
 from genopred.relationships.blend import Tune
 from genopred.relationships.genomic import Genomic
@@ -100,7 +101,7 @@ def execute(parameters: SsgblupParameters, run: Run) -> None:
         run.unused("tune", because="--g-matrix is already tuned")
     ancestry = parameters.ancestry(file, run)
 
-    def relate(g: Genomic) -> Relatedness:
+    def single_step(g: Genomic, ancestry: Ancestry) -> Relatedness:
         relatedness, blends = single_step_relatedness(
             ancestry,
             g,
@@ -113,6 +114,9 @@ def execute(parameters: SsgblupParameters, run: Run) -> None:
         )
         run.summary["blends"] = [vars(blend) for blend in blends]  # of the last SNP weights
         return relatedness
+
+    def relate(g: Genomic) -> Relatedness:
+        return parameters.relatedness(file, ancestry, records, partial(single_step, g), genotyped)
 
     markers = (source.coding, genotyped) if source.coding else None
     further = Sources(pedigree, markers, has_stored_g=not markers, is_single_step=True)

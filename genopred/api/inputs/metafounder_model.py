@@ -1,26 +1,51 @@
-"""`--metafounders` in blup and ssgblup."""
+"""What blup and ssgblup assume of unknown parents: `--metafounders` and `--unknown-parents`."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import model_validator
 
 from genopred.api.inputs.metafounders import read_metafounders
 from genopred.api.inputs.mixed import MixedOptions
 from genopred.api.inputs.options import option
-from genopred.api.inputs.pedigree import METAFOUNDERS_HELP, PedigreeFile
+from genopred.api.inputs.pedigree import METAFOUNDERS_HELP, TIME_NAMES, PedigreeFile
 from genopred.api.runs.run import Run
+from genopred.core.arrays import Floats, Ints
+from genopred.core.errors import InputError
+from genopred.data.pedigree.bulls import BullPedigree
+from genopred.data.records import Records
 from genopred.files.pedigree.inbreeding import read_inbreeding
-from genopred.methods.blup import Ancestry
+from genopred.methods.blup import Ancestry, Relatedness
+from genopred.methods.unknown_parents import UnknownParents
 
 log = logging.getLogger(__name__)
+
+_NONE = np.zeros(0, np.int64)
+
+
+def _birth_years(file: PedigreeFile) -> Floats:
+    """NaN where the pedigree gives none. Nobody asked for them, so a fault stops nothing."""
+    try:
+        if (column := file.table.find(*TIME_NAMES)) is not None:
+            return file.years(column)
+    except InputError as error:
+        log.warning(f"cohorts do without the pedigree's births: {error}")
+    return np.full(len(file.pedigree), np.nan)
 
 
 class MetafounderOptions(MixedOptions):
     """The options of a mixed model whose pedigree may descend from metafounders."""
 
+    unknown_parents: Literal["auto", "base", "cohort"] = option(
+        "auto",
+        "Unknown parents are unselected base animals, as in the textbook, or like the known "
+        "parents of their cohort. Auto takes cohorts where the records show selection.",
+    )
     metafounders: Path | None = option(None, METAFOUNDERS_HELP)
     metafounder_weights: Literal["equal", "founders"] = option(
         "founders",
@@ -60,3 +85,35 @@ class MetafounderOptions(MixedOptions):
             "given and those written are on the base of unrelated founders"
         )
         return Ancestry(file.pedigree, metafounders=metafounders, variance_ratio=ratio)
+
+    def _against_cohorts(self, ancestry: Ancestry) -> str | None:
+        """What in the model has no place for them, if anything."""
+        if others := self.given("metafounders", "ignore_inbreeding", "inbreeding_file"):
+            return others[0]
+        if ancestry.groups and (
+            self.group_effects == "fixed" or getattr(self, "groups_in", "") == "a"
+        ):
+            return "fixed groups or --groups-in a"
+        if self.specification.carriers or isinstance(ancestry.pedigree, BullPedigree):
+            return "a sire model or a pedigree of bulls"
+        return None
+
+    def relatedness(
+        self,
+        file: PedigreeFile,
+        ancestry: Ancestry,
+        records: Records,
+        relate: Callable[[Ancestry], Relatedness],
+        genotyped: Ints = _NONE,
+    ) -> Relatedness:
+        """What `relate` makes of the ancestry, with the unknown parents that were asked for."""
+        obstacle, always = self._against_cohorts(ancestry), self.unknown_parents == "cohort"
+        if always and obstacle:
+            raise InputError(f"--unknown-parents cohort cannot be combined with {obstacle}")
+        # Without genotypes, groups are enough.
+        are_groups_enough = ancestry.groups and not len(genotyped) and not always
+        if obstacle or are_groups_enough or self.unknown_parents == "base" or not self.has_genetic:
+            return relate(ancestry)
+        years = partial(_birth_years, file)
+        choice = UnknownParents(ancestry, records, self.specification, years, genotyped, always)
+        return choice.relatedness(relate)

@@ -37,7 +37,9 @@ def tabulate_genomic_fits(
         else:
             for own in options.weighted(tasks, records.ids, coding, source.path):
                 g = replace(source, coding=own.coding).relationship()
-                weighted = replace(relatedness, by_weight=relate(g).by_weight)
+                weighted = replace(
+                    relate(g), others=relatedness.others, blended=relatedness.blended
+                )
                 markers, scan = (own.coding, genotyped), options.scan(own.coding)
                 yield Batch(own.tasks, weighted, markers, scan, own.trained)
 

@@ -170,6 +170,12 @@ class MixedTables(FitTables):
         if np.isfinite(result.solution.pev).any():
             entry["reliability_method"] = "exact"
         entry |= result.details
+        if any(len(related.lags) for related in result.model.relationships.values()):
+            entry["unknown_parents"] = "cohort"
+            log.info(
+                f"{name}: unknown parents are taken to be like the known ones of their cohort; "
+                "--unknown-parents base gives the textbook's A"
+            )
         if np.isfinite(result.log_likelihood):
             entry |= {"log_likelihood": result.log_likelihood, "aic": result.aic}
         if convergence := result.convergence:

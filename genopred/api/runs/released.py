@@ -31,6 +31,7 @@ def implied_by_release(
 ) -> dict[str, Any]:
     """What release 0.1.0 did without an option for it, if `values` are a file that it wrote."""
     implied: dict[str, Any] = {"keep_duplicates": True, "keep_extremes": ["all"]}
+    implied["unknown_parents"] = "base"
     if command != "simulate" or values.get("genotypes"):
         implied |= {"drop_sparse_chips": True, "pass_filters": ["all"], "skip_columns": ["none"]}
     if values.get("groups") == "true":

@@ -4,6 +4,8 @@ T holds the share of each animal's genes that comes from each ancestor. Where a 
 `variances`, they stand in for the Mendelian variances D.
 """
 
+from typing import Protocol
+
 import numpy as np
 
 from genopred.core import parallel
@@ -14,20 +16,30 @@ from genopred.data.pedigree.pedigree import Pedigree
 _COLUMNS_AT_ONCE = 16
 
 
-def _columns(pedigree: Pedigree, vectors: Floats) -> Floats:
+class Descent(Protocol):
+    """Whatever passes values between ancestors and descendants, as a `Pedigree` does."""
+
+    def __len__(self) -> int: ...
+
+    def pass_down(self, columns: Floats) -> None: ...
+
+    def pass_up(self, columns: Floats) -> None: ...
+
+
+def _columns(pedigree: Descent, vectors: Floats) -> Floats:
     if len(vectors) != len(pedigree):
         raise ValueError("a row is needed for each animal of the pedigree")
     return np.array(vectors, float, order="C").reshape(len(pedigree), -1)
 
 
-def to_descendants(pedigree: Pedigree, vectors: Floats) -> Floats:
+def to_descendants(pedigree: Descent, vectors: Floats) -> Floats:
     """The product T · vectors: each animal's own value plus the mean of its parents' results."""
     x = _columns(pedigree, vectors)
     pedigree.pass_down(x)
     return x.reshape(vectors.shape)
 
 
-def to_ancestors(pedigree: Pedigree, vectors: Floats) -> Floats:
+def to_ancestors(pedigree: Descent, vectors: Floats) -> Floats:
     """The product T′ · vectors: each animal's own value plus half of each offspring's result."""
     x = _columns(pedigree, vectors)
     pedigree.pass_up(x)

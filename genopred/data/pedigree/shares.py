@@ -8,7 +8,7 @@ from genopred.core import parallel
 from genopred.core.arrays import Floats, Ints
 from genopred.data.pedigree.inverse import mendelian_operator
 from genopred.data.pedigree.pedigree import Pedigree
-from genopred.data.pedigree.relationship import to_ancestors, to_descendants
+from genopred.data.pedigree.relationship import Descent, to_ancestors, to_descendants
 
 _GROUPS_AT_ONCE = 16
 
@@ -21,12 +21,18 @@ class GroupShares:
     """
 
     direct: sparse.csr_array
-    pedigree: Pedigree | None = None
+    pedigree: Descent | None = None
 
     @classmethod
     def of(cls, pedigree: Pedigree) -> "GroupShares":
         """Those of a pedigree that has groups."""
         return cls(-mendelian_operator(pedigree, with_groups=True)[:, len(pedigree) :], pedigree)
+
+    def through(self, descent: Descent) -> "GroupShares":
+        """The same, passed down a `descent` that has further levels after the animals."""
+        direct = self.direct.copy()
+        direct.resize(len(descent), direct.shape[1])
+        return GroupShares(direct, descent)
 
     def times(self, by_group: Floats) -> Floats:
         """Q · by_group"""

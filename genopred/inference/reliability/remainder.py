@@ -91,7 +91,7 @@ class _Polygenic(Remainder):
 
     def precision(self) -> Precision:
         relationship, conditional = self._relationship, self._relationship.conditional
-        ancestors = self._pedigree.pedigree.ancestors(relationship.genotyped)
+        ancestors = self._pedigree.ancestors(relationship.genotyped)
         copied = self._pedigree.inverse_among(ancestors).tocoo()
         level = np.empty(copied.shape[0], np.int64)
         level[conditional.known] = relationship.genotyped

@@ -16,6 +16,7 @@ from genopred.model.groups import ParentGroups, placed_generations, young_animal
 from genopred.model.model import GENETIC, Model
 from genopred.model.readouts import main_effects, named_contrasts
 from genopred.model.tasks import Task
+from genopred.relationships.cohort_pedigree import CohortRelationship
 from genopred.relationships.gblup import GenomicBlend
 from genopred.relationships.mendelian import marker_part, unrelated
 from genopred.relationships.metafounder_pedigree import MetafounderRelationship
@@ -163,12 +164,16 @@ def stored_fit(
     if groups:
         origins, has_ungrouped = groups.names, groups.has_ungrouped
         effects = _group_effects(result, len(origins)) @ model.contrasts
-    elif len(solution.ebv) > count:
-        assert pedigree.groups is not None
+    elif pedigree.groups and len(solution.ebv) > count:
         origins, has_ungrouped = pedigree.groups.names, False
     scores, explained, expected, of_groups, ungrouped = _by_snps(result, groups, effects)
     recent = _recent_shares(pedigree, groups, len(origins))
-    levels = np.vstack([solution.ebv, ungrouped[0] + effects]), np.vstack([expected, of_groups])
+    kept = slice(count if isinstance(cohorts := blend.stand_in, CohortRelationship) else None)
+    if isinstance(cohorts, CohortRelationship):
+        ungrouped = np.array([cohorts.latest_parent() @ part for part in (solution.ebv, expected)])
+        of_groups = np.broadcast_to(ungrouped[1], effects.shape)
+    own = solution.ebv[kept], expected[kept]
+    levels = np.vstack([own[0], ungrouped[0] + effects]), np.vstack([own[1], of_groups])
     ebv, expected = (
         np.vstack([rows, last + recent @ (rows[count:] - last), last])
         for rows, last in zip(levels, ungrouped, strict=True)
@@ -189,7 +194,7 @@ def stored_fit(
     common = outlook.common if outlook else np.zeros(solution.pev.shape)
     pev, reliability, common = (
         part.astype(np.float32)
-        for part in (solution.pev, solution.reliability[:count], common[:count])
+        for part in (solution.pev[kept], solution.reliability[:count], common[:count])
     )
     if len(pev) > count:
         pev = np.vstack([pev, recent.astype(np.float32) @ pev[count:]])

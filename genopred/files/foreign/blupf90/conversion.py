@@ -139,6 +139,8 @@ def _add_relationships(
             translation.refuse(animal.error("needs a pedigree FILE, or SNP_FILE"))
         if "omit_ainv" in options:
             _omit_pedigree(options["omit_ainv"], False, translation)
+    if model.pedigree and translation.command != "gblup":
+        translation.set("unknown_parents", "base", "BLUPF90's way; auto allows for selection.")
     if model.pedigree and file and pedigree and not translation.faults:
         if data.records is None:
             if model.pedigree.makes_groups:

@@ -1,0 +1,141 @@
+"""A for a selected population, in which an unknown parent is like the known ones of its time."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from genopred.core import parallel
+from genopred.core.arrays import Floats, Ints
+from genopred.core.linalg.dense import add_product
+from genopred.data.pedigree.cohorts import by_layer
+from genopred.data.pedigree.inverse import mendelian_operator
+from genopred.data.pedigree.pedigree import Pedigree
+from genopred.data.pedigree.relationship import to_ancestors, to_descendants
+from genopred.data.pedigree.shares import GroupShares
+from genopred.relationships.blend import Means
+from genopred.relationships.cohort_means import LAGS, cohort_means
+from genopred.relationships.pedigree import PedigreeRelationship
+from genopred.relationships.relationship import Precision, Relationship
+
+_COLUMNS_AT_ONCE = 8
+
+
+def _inverse(operator: sparse.csr_array, variances: Floats) -> sparse.csr_array:
+    weighed = sparse.diags_array(1 / variances) @ operator
+    return (operator.T.tocsr() @ weighed).sorted_indices()
+
+
+class CohortRelationship(PedigreeRelationship):
+    """(I − P)⁻¹·D·(I − P)⁻ᵀ over the animals and, after them, the levels of `CohortMeans`."""
+
+    def __init__(self, pedigree: Pedigree, cohort: Ints, base: Floats | None = None) -> None:
+        super().__init__(pedigree)
+        self.means, self._count = cohort_means(pedigree, cohort), len(pedigree)
+        self.size = len(self.means.depth)
+        self.base = None if base is None else np.pad(base, (0, self.size - self._count))
+        self.lags = self._count + np.arange(len(LAGS))
+
+    def latest_parent(self) -> Floats:
+        """The weights on all levels that give an unknown parent of the last cohort."""
+        weights, end = np.zeros(self.size), self._count + self.means.n_means
+        weights[[*self.lags[:2], end - 2, end - 1]] = 0.5  # of a sire and of a dam
+        return weights
+
+    @cached_property
+    def _operator(self) -> sparse.csr_array:
+        """I − P"""
+        further = sparse.eye_array(self.size - self._count)
+        known = sparse.block_diag([mendelian_operator(self.pedigree), further], format="csr")
+        return known - self.means.parents
+
+    @cached_property
+    def _variances(self) -> Floats:
+        return np.append(self.mendelian_variances, self.means.variances)
+
+    @cached_property
+    def _sweeps(self) -> list[list[tuple[Ints, sparse.csr_array]]]:
+        """Downwards and upwards: each layer, with its rows of P or P′."""
+        parents = sparse.eye_array(self.size, format="csr") - self._operator
+        offspring, layers = parents.T.tocsr(), by_layer(self.means.depth)
+        down = [(layer, parents[layer]) for layer in layers]
+        with_offspring = (layer[np.diff(offspring.indptr)[layer] > 0] for layer in layers[::-1])
+        return [down, [(layer, offspring[layer]) for layer in with_offspring]]
+
+    def __len__(self) -> int:
+        return self.size
+
+    def pass_down(self, columns: Floats) -> None:
+        """Overwrite these columns with (I − P)⁻¹ · columns."""
+        for layer, parents in self._sweeps[0]:
+            columns[layer] += parents @ columns
+
+    def pass_up(self, columns: Floats) -> None:
+        """Overwrite these columns with (I − P)⁻ᵀ · columns."""
+        for layer, offspring in self._sweeps[1]:
+            columns[layer] += offspring @ columns
+
+    def times(self, vectors: Floats, *, rough: int = 0) -> Floats:  # noqa: ARG002
+        gathered = to_ancestors(self, vectors)
+        gathered *= self._variances[:, None]
+        self.pass_down(gathered)
+        return gathered
+
+    def root_times(self, vectors: Floats) -> Floats:
+        return to_descendants(self, np.sqrt(self._variances)[:, None] * vectors)
+
+    def _beyond_plain(self) -> Iterator[tuple[Ints, Floats, Floats, Floats]]:
+        """Some means at a time: their levels and variances, and their columns of Q and C.
+
+        Q has the animals' shares of the means, and the plain A falls short by Q·C′ + C·Q′.
+        """
+        means = self._count + np.arange(self.means.n_means)
+        direct = self.means.parents[: self._count][:, means].tocsc()
+        for part in parallel.blocks(len(means), _COLUMNS_AT_ONCE):
+            related, _ = self.columns(means[part])
+            shares = to_descendants(self.pedigree, direct[:, part].toarray())
+            of_means = to_descendants(self.pedigree, direct @ related[means])
+            own = related[means[part]].diagonal()
+            yield means[part], own, shares, related[: self._count] - of_means / 2
+
+    @cached_property
+    def _diagonal(self) -> Floats:
+        """That of a partial sum, which no result shows, is only its own variance."""
+        diagonal = np.append(1 + self.pedigree.inbreeding, self.means.variances)
+        for levels, own, shares, related in self._beyond_plain():
+            diagonal[levels] = own
+            diagonal[: self._count] += 2 * np.vecdot(shares, related)
+        return diagonal
+
+    def among(self, levels: Ints) -> Floats:
+        if (levels >= self._count).any():
+            return Relationship.among(self, levels)
+        parts = [(shares[levels], related[levels]) for *_, shares, related in self._beyond_plain()]
+        shares, related = map(np.hstack, zip(*parts, strict=True))
+        matrix = super().among(levels)
+        add_product(matrix, np.hstack([shares, related]), np.hstack([related, shares]).T)
+        return matrix
+
+    def means_among(self, animals: Ints) -> Means:
+        """Without the lags, whose variances are only vague priors."""
+        whole, lags = super().means_among(animals), self.lag_loadings()[animals]
+        of_lags = Means.from_sums(np.vecdot(lags, lags), (lags.sum(axis=0) ** 2).sum())
+        return Means(whole.diagonal - of_lags.diagonal, whole.off_diagonal - of_lags.off_diagonal)
+
+    def ancestors(self, animals: Ints) -> Ints:
+        """With the parents of every cohort, and their ancestors."""
+        return super().ancestors(np.union1d(animals, np.flatnonzero(self.pedigree.is_parent)))
+
+    def inverse_among(self, kept: Ints) -> sparse.csr_array:
+        levels = np.append(kept, np.arange(self._count, self.size))
+        return _inverse(self._operator[levels][:, levels], self._variances[levels])
+
+    def inverse_with_groups(self) -> sparse.csr_array:
+        direct = GroupShares.of(self.pedigree).through(self).direct
+        return _inverse(sparse.hstack([self._operator, -direct], format="csr"), self._variances)
+
+    @cached_property
+    def _precision(self) -> Precision:
+        inverse = self.inverse_among(np.arange(self._count))
+        return Precision(inverse, float(np.log(self._variances).sum()))
