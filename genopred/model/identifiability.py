@@ -6,6 +6,7 @@ from genopred.core.arrays import Floats
 from genopred.core.errors import InputError
 from genopred.model.model import PERMANENT, RESIDUAL
 from genopred.model.variances import VarianceParameters
+from genopred.model.variates import Variates
 
 _PROBES = 4
 _DEPENDENT = 1e-10
@@ -17,10 +18,16 @@ def _overlaps(parameters: VarianceParameters) -> Floats:
     root = np.sqrt(model.weights)[:, None]
     contrasts = root * model.without_fixed(rng.standard_normal((len(model), _PROBES)) / root)
     products, sizes = np.zeros((len(parameters),) * 2), np.zeros(len(parameters))
-    for contrast, variates in zip(contrasts.T, parameters.variates(contrasts), strict=True):
-        sizes += (variates**2).sum(axis=0) + 1e-20 * (contrast @ contrast)
-        left = model.without_fixed(variates * root) / root
-        products += left.T @ left
+
+    def twice_without_fixed(columns: Floats) -> Floats:
+        return root * model.without_fixed(model.without_fixed(columns * root) / root**2)
+
+    for contrast, variates in zip(
+        contrasts.T, Variates.of_each(parameters, contrasts), strict=True
+    ):
+        sizes += np.hstack([(block**2).sum(axis=0) for block in variates.blocks()])
+        sizes += 1e-20 * (contrast @ contrast)
+        products += variates.quadratic(twice_without_fixed)
     return products / np.sqrt(np.outer(sizes, sizes))
 
 

@@ -1,6 +1,6 @@
 """Variance components as a vector of named parameters, and from values that are given."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -124,21 +124,6 @@ class VarianceParameters:
         free = self.directions(vector)
         return {source.name: free[source.name] + source.held for source in self.model.covariances}
 
-    def variates(self, vectors: Floats) -> Iterator[Floats]:
-        """For each column v of `vectors`, V's derivatives times v: observations by parameters."""
-        related = {
-            source.name: source.related(source.to_levels(vectors))
-            for source in self.model.covariances
-        }
-        for vector in range(vectors.shape[1]):
-            out = np.empty((len(self.model), len(self)))
-            for column, (source, a, b) in enumerate(self.elements):
-                effects = related[source.name][:, :, vector]
-                out[:, column] = source.of_dimension(a, effects[:, b])
-                if a != b:
-                    out[:, column] += source.of_dimension(b, effects[:, a])
-            yield out
-
 
 def is_definite(covariance: Floats) -> bool:
     """Whether a covariance matrix is positive definite by more than rounding, in any units."""
@@ -146,6 +131,12 @@ def is_definite(covariance: Floats) -> bool:
         return False
     scale = covariance.diagonal() ** -0.5
     return bool(np.linalg.eigvalsh(covariance * np.outer(scale, scale))[0] > 1e-10)
+
+
+def is_near(variances: Variances, others: Variances, share: float) -> bool:
+    """Whether every contrast has the variance that the `others` give it, within this share."""
+    changes = ((share * others[name], matrix - others[name]) for name, matrix in variances.items())
+    return all(is_definite(room - by) and is_definite(room + by) for room, by in changes)
 
 
 def _refuse_vanishing_residuals(model: Model, variances: Variances, origin: str) -> None:

@@ -9,10 +9,11 @@ from genopred.core.arrays import Floats
 from genopred.inference.liabilities.propagation import Propagation
 from genopred.inference.liabilities.scales import Scales, neutral_slopes, traces_of
 from genopred.inference.solvers.groups import with_random_groups
-from genopred.inference.solvers.solver import FOR_INFORMATION, Solver, System
+from genopred.inference.solvers.solver import Solver, System
 from genopred.model.liabilities import LiabilityModel, require_separable_liabilities
 from genopred.model.terms import Variances
 from genopred.model.variances import VarianceParameters
+from genopred.model.variates import Variates
 
 # Few records may be most likely without any residual. A penalty on the logarithm of the excess
 # keeps a liability's variance from growing far beyond this multiple of its residual variance.
@@ -122,7 +123,7 @@ class LiabilitySolver(Solver):
         quasi-likelihood.
         """
         variances, traces = system.variances, traces_of(self.liabilities, system)
-        (variates,), slopes = parameters.variates(projected[:, None]), parameters.slopes(traces)
+        variates, slopes = Variates.of(parameters, projected), parameters.slopes(traces)
         of_priors = self.scales.slopes(variances, parameters)
         of_open: Floats = np.zeros((0, len(slopes)))
         if self.is_mean:
@@ -133,10 +134,10 @@ class LiabilitySolver(Solver):
             trace = sum(np.vdot(traces[name], stretch[name]) for name in stretch)
             stretched = self._stretched(system, projected, liability)
             slopes -= by_parameter * trace
-            variates -= np.outer(stretched, by_parameter)
+            variates.subtract(stretched, by_parameter)
             adjustment += (of_priors[liability] - by_parameter) * (trace - projected @ stretched)
-        gradient = slopes - projected @ variates
-        hessian = variates.T @ system.solve(variates, aim=FOR_INFORMATION)[0]
+        gradient = slopes - variates.transposed_times(projected)
+        hessian = self.information(system, variates)
         if self.is_mean:
             is_near = self._excess(variances, _NEAR_BOUND * LARGEST_RATIO) > 0
             gradient += 2 * _STIFFNESS * self._excess(variances) @ of_priors

@@ -12,6 +12,7 @@ from genopred.inference.checkpoints import FitCheckpoint
 from genopred.model.model import Model
 from genopred.model.terms import Variances
 from genopred.model.variances import VarianceParameters
+from genopred.model.variates import Variates
 
 
 class Aim(NamedTuple):
@@ -161,10 +162,13 @@ class Solver(ABC):
         self, system: System, projected: Floats, parameters: VarianceParameters
     ) -> tuple[Floats, Floats]:
         """The gradient of −2 log L at Py, and twice the average information: about its Hessian."""
-        (variates,) = parameters.variates(projected[:, None])
-        hessian = variates.T @ system.solve(variates, aim=FOR_INFORMATION)[0]
-        gradient = parameters.slopes(system.traces()) - projected @ variates
-        return gradient, (hessian + hessian.T) / 2
+        variates = Variates.of(parameters, projected)
+        hessian = self.information(system, variates)
+        return parameters.slopes(system.traces()) - variates.transposed_times(projected), hessian
+
+    def information(self, system: System, variates: Variates) -> Floats:
+        """Twice the average information, from the working variates of Py."""
+        return variates.quadratic(lambda columns: system.solve(columns, aim=FOR_INFORMATION)[0])
 
     def has_converged(self, gains: list[float]) -> bool:
         """Whether REML may stop. `gains` are what each of its steps has promised."""

@@ -22,6 +22,7 @@ from genopred.model.repeats import permanent_traits
 from genopred.model.shorthands import animal_model
 from genopred.model.specification import ADDITIVE
 from genopred.model.variances import VarianceParameters
+from genopred.model.variates import Variates
 from genopred.relationships.relationship import Relationship
 
 _LEAST_SHARE = 1e-4  # of the total, for any variance
@@ -213,5 +214,5 @@ class GeneticModel:
     @cached_property
     def genetic_gradient(self) -> Floats:
         """How the estimate of the genetic variance moves with each record."""
-        (variates,) = self._parameters.variates(self.posterior.point.projected[:, None])
+        variates = Variates.of(self._parameters, self.posterior.point.projected).columns()
         return self.posterior.project(variates @ self._estimates.response[:, None])[:, 0]

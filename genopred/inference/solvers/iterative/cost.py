@@ -13,6 +13,7 @@ from genopred.inference.solvers.costs import (
     Request,
     genotype_cells,
 )
+from genopred.inference.solvers.iterative import spectrum
 from genopred.inference.solvers.iterative.covariance import columns_at_once
 from genopred.inference.solvers.iterative.filtering import stand_in_pedigree
 from genopred.inference.solvers.iterative.preconditioners import preconditioner_memory
@@ -20,12 +21,14 @@ from genopred.inference.solvers.iterative.traces import FEW_PROBES
 from genopred.inference.variances import lanczos
 from genopred.model.model import Model
 from genopred.model.variances import VarianceParameters
+from genopred.model.variates import variates_at_once
 from genopred.relationships.single_step import SingleStep
 
 # Seconds in one iteration: to fetch a genotype, to multiply it, and for an equation.
 _TO_FETCH, _TO_MULTIPLY, _AN_EQUATION = 3.5e-11, 2.5e-11, 5e-8
 _AMONG_MANY = 0.5  # what is left of an equation's time when columns go together
 _LOOSELY = 0.5  # of the iterations, for a tolerance near 1e-3
+_SHORT = 0.25  # the steps of a short run of Lanczos, beside a long one's
 _BYTES_A_COLUMN = 60  # for each equation
 
 
@@ -62,12 +65,14 @@ def _reml_cost(model: Model, probes: int) -> Cost:
         iterations, digits = _usual_iterations(model), 2 if stand_in_pedigree(model.terms[0]) else 1
         a_step = _seconds_among_many(model) / iterations
         a_step += (digits - 1) * _TO_MULTIPLY * genotype_cells(model)
-        seconds = (20 + iterations / 8) * probes * a_step
-        return Cost(seconds, 16.0 * probes * len(model) + _BYTES_A_COLUMN * 16 * length)
+        whole_runs = spectrum.long_runs(probes) + _SHORT * probes
+        seconds = (20 + iterations / 8) * whole_runs * a_step
+        seconds += _LOOSELY * _seconds_for_records(model)
+        return Cost(seconds, spectrum.kept_memory(model, probes) + _BYTES_A_COLUMN * 16 * length)
     parameters = len(VarianceParameters(model))
     columns = REML_STEPS * (parameters + FEW_PROBES) + 2 * probes
     seconds = columns * seconds_a_solve(model) + _LOOSELY * REML_STEPS * _seconds_for_records(model)
-    kept = (4.0 * probes + 24 * parameters) * len(model)
+    kept = (4.0 * probes + 24 * min(parameters, variates_at_once(len(model)))) * len(model)
     return Cost(seconds, kept + _BYTES_A_COLUMN * columns_at_once(model) * length)
 
 

@@ -25,11 +25,13 @@ from genopred.inference.variances.reml import approach
 from genopred.model.model import GENETIC, Model
 from genopred.model.residual_noise import NoisyResidual
 from genopred.model.terms import Variances
-from genopred.model.variances import VarianceParameters
+from genopred.model.variances import VarianceParameters, is_near
+from genopred.model.variates import Variates
 
 log = logging.getLogger(__name__)
 
 _SHARE_OF_NOISE = 0.4  # how near REML comes to its optimum, in Monte Carlo errors
+_SAME_INFORMATION = 0.05  # the relative change of any variance, and at most of its standard error
 _MOST_FIXED_ERRORS = 64  # each standard error costs a solve
 _FOR_FIXED_ERRORS = FOR_ERRORS._replace(tolerance=1e-4)
 _IN_A_SWEEP = 0.1  # the fall of the residual that is enough for pseudo-records, which then change
@@ -54,6 +56,7 @@ class IterativeSolver(Solver):
         self._has_pseudo_records = isinstance(model.residual, NoisyResidual)
         self._last_solution: Floats | None = None
         self._trace_samples: Variances = {}  # each matrix for each probe
+        self._informed: tuple[Variances, Floats] | None = None  # the last information, and where
         self.details["preconditioner"] = self._preconditioner.name
 
     @classmethod
@@ -91,14 +94,13 @@ class IterativeSolver(Solver):
             self._last_solution = self._spectrum.projection(estimates)
         return estimates
 
-    def derivatives(
-        self, system: System, projected: Floats, parameters: VarianceParameters
-    ) -> tuple[Floats, Floats]:
-        if not self._spectrum:
-            return super().derivatives(system, projected, parameters)
-        (variates,) = parameters.variates(projected[:, None])
-        gradient = parameters.slopes(system.traces()) - projected @ variates
-        return gradient, self._spectrum.information(system.variances, parameters)
+    def information(self, system: System, variates: Variates) -> Floats:
+        """It takes a solve for each parameter, so that of a step before serves while it is near."""
+        if self._spectrum:
+            return self._spectrum.information(system.variances, variates.parameters)
+        if not (self._informed and is_near(system.variances, self._informed[0], _SAME_INFORMATION)):
+            self._informed = system.variances, super().information(system, variates)
+        return self._informed[1].copy()
 
     def _start(
         self, covariance: Covariance, checkpoint: FitCheckpoint | None
@@ -140,7 +142,7 @@ class IterativeSolver(Solver):
         else:
             parameters = VarianceParameters(self.model)
             pairs = zip(parameters.keys, parameters.vector(covariance.variances), strict=True)
-            state = ", ".join(f"{key[0]} {value:.4g}" for key, value in pairs)
+            state = ", ".join(f"{key[0]} {value:.4g}" for key, value in pairs if key[1] == key[2])
             kind = "a rough REML step" if warm_up else f"a REML step with {self._n_probes} probes"
             log.info(f"{'+'.join(self.model.traits)}: {kind}, from {state}")
             self._trace_samples = self._probes.samples(covariance, few=warm_up)
@@ -166,6 +168,9 @@ class _WarmUp(Solver):
 
     def at(self, variances: Variances) -> System:
         return self._solver.at(variances, warm_up=True)
+
+    def information(self, system: System, variates: Variates) -> Floats:
+        return self._solver.information(system, variates)
 
 
 class _Iterated(System):

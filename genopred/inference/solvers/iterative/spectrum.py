@@ -37,6 +37,16 @@ def long_runs(probes: int) -> int:
     return 4 * max(1, probes // 64)
 
 
+def _keeps_basis(model: Model) -> bool:
+    """Whether steps are costly, and the solver would repeat them for want of a pedigree."""
+    return model.dense_size > 0 and stand_in_pedigree(model.terms[0]) is None
+
+
+def kept_memory(model: Model, probes: int) -> float:
+    """The most bytes that the runs hold between their steps."""
+    return (16.0 * (1 + long_runs(probes)) + 4 * _STEPS[-1] * _keeps_basis(model)) * len(model)
+
+
 def _run(model: Model, vectors: Floats, rough: int, *, keeps_basis: bool = False) -> Lanczos:
     (term,), root = model.terms, np.sqrt(model.weights)[:, None]
 
@@ -51,10 +61,8 @@ def _run(model: Model, vectors: Floats, rough: int, *, keeps_basis: bool = False
 
 
 def _of_records(model: Model) -> Lanczos:
-    """The steps are kept where the solver has no pedigree to steer it, and would repeat them."""
     weighted = (model.values * np.sqrt(model.weights))[:, None]
-    keeps_basis = stand_in_pedigree(model.terms[0]) is None
-    return _run(model, weighted, min(1, roughness(model)), keeps_basis=keeps_basis)
+    return _run(model, weighted, min(1, roughness(model)), keeps_basis=_keeps_basis(model))
 
 
 def _batches(model: Model, count: int) -> list[slice]:
