@@ -1,6 +1,6 @@
 """Categorical traits against a Gibbs chain, and against the truth.
 
-python benchmarks/categories.py gibbs | truth [DESIGN...] | iterative | validation
+python benchmarks/categories.py gibbs | truth HERDS [DESIGN...] | iterative | validation
 """
 
 import logging
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from inprocess import mean_and_error
 from liability_herds import Herd, Shape, breed
 from scipy.linalg import block_diag
 
@@ -19,20 +20,23 @@ from textbook import tabular_a
 from threshold_gibbs import posterior
 
 TWO = (0.25, 0.35)
-SELECTED = {"group_size": 20, "selected": True, "incidence": 0.3, "trend": 0.3}
-# By name: the herd, each categorical trait's shares above its thresholds, and the replicates.
+SELECTED = {"selected": True, "incidence": 0.3, "trend": 0.3}
+FIRST_SEED = 100_000  # those below 10,000 serve to try methods out
+# By name: the herd, and each categorical trait's shares above its thresholds.
 DESIGNS = {
-    "5-50%": (Shape(3000, group_size=5), [(0.5,)], 40),
-    "5-20%": (Shape(3000, group_size=5), [(0.2,)], 40),
-    "10-10%": (Shape(4000, group_size=10), [(0.1,)], 40),
-    "50-3%": (Shape(10_000, group_size=50), [(0.03,)], 30),
-    "sires": (Shape(4000, group_size=10, by_sire=True, unknown_sires=0), [(0.3,)], 40),
-    "families": (Shape(4000, group_size=10, progeny=150), [(0.3,)], 40),
-    "trend": (Shape(4000, **SELECTED), [(0.3,)], 40),
-    "trend-known": (Shape(4000, **SELECTED, unknown_sires=0), [(0.3,)], 40),
-    "5-trend": (Shape(3000, group_size=5, trend=0.3), [(0.3,)], 40),
-    "linear": (Shape(3000, TWO, group_size=15), [(0.3, 0.1)], 25),
-    "two": (Shape(4000, TWO, group_size=20), [(0.15,), (0.5,)], 25),
+    "5-50%": (Shape(3000, group_size=5), [(0.5,)]),
+    "5-20%": (Shape(3000, group_size=5), [(0.2,)]),
+    "10-10%": (Shape(4000, group_size=10), [(0.1,)]),
+    "20-5%": (Shape(6000, group_size=20), [(0.05,)]),
+    "50-3%": (Shape(10_000, group_size=50), [(0.03,)]),
+    "50-50%": (Shape(3000, group_size=50), [(0.5,)]),
+    "sires": (Shape(4000, group_size=10, by_sire=True, unknown_sires=0), [(0.3,)]),
+    "families": (Shape(4000, group_size=10, progeny=150), [(0.3,)]),
+    "5-selected": (Shape(3000, group_size=5, **SELECTED, unknown_sires=0), [(0.3,)]),
+    "20-selected": (Shape(4000, **SELECTED, unknown_sires=0), [(0.3,)]),
+    "20-selected-unknown": (Shape(4000, **SELECTED), [(0.3,)]),
+    "linear": (Shape(3000, TWO, group_size=15), [(0.3, 0.1)]),
+    "two": (Shape(4000, TWO, group_size=20), [(0.15,), (0.5,)]),
 }
 
 
@@ -65,12 +69,13 @@ def _given(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def _at_true_variances(herd: Herd, shape: Shape, above: tuple[float, ...], **options):
+def at_true_variances(herd: Herd, shape: Shape, above: tuple[float, ...], **options):
+    """`fitted` with one categorical trait, without REML."""
     genetic, residual = (matrix.ravel().tolist() for matrix in _given(shape))
     return fitted(herd, [above], var_genetic=genetic, var_residual=residual, **options)
 
 
-def _by_animal(result, column: str) -> np.ndarray:
+def by_animal(result, column: str) -> np.ndarray:
     """Trait by trait, in the order of the pedigree."""
     table = result.ebv
     order = np.lexsort((np.array(table["id"].to_pylist(), int), table["trait"].to_numpy()))
@@ -80,7 +85,7 @@ def _by_animal(result, column: str) -> np.ndarray:
 def against_gibbs(shape: Shape, above: tuple[float, ...], seed: int, chains: int, draws: int):
     """The errors of all EBVs in posterior SDs, and the relative errors of those SDs."""
     herd, (genetic, residual) = breed(shape, seed), _given(shape)
-    result = _at_true_variances(herd, shape, above)
+    result = at_true_variances(herd, shape, above)
     a = tabular_a(*(herd.pedigree[parent].to_numpy() - 1 for parent in ("sire", "dam")))
     animals, groups = np.eye(len(a))[herd.ids - 1], (herd.group[:, None] == np.unique(herd.group))
     prior = result.summary["fits"][0]["prior variance, fixed group of y0"] * (1 + genetic[0, 0])
@@ -90,10 +95,10 @@ def against_gibbs(shape: Shape, above: tuple[float, ...], seed: int, chains: int
     of_fixed[1 : 1 + groups.shape[1]] = 1 / prior
     precision = block_diag(np.linalg.inv(np.kron(genetic, a)), np.diag(of_fixed))
     linear = herd.liabilities[:, 1] if len(genetic) > 1 else None
-    codes, ebv = herd.categories(0, *above), _by_animal(result, "ebv")
+    codes, ebv = herd.categories(0, *above), by_animal(result, "ebv")
     mean, sd, _ = posterior(design, precision, residual, codes, linear, chains=chains, draws=draws)
     mean, sd = mean[: len(ebv)], sd[: len(ebv)]
-    return (ebv - mean) / sd, np.sqrt(_by_animal(result, "pev")) / sd - 1
+    return (ebv - mean) / sd, np.sqrt(by_animal(result, "pev")) / sd - 1
 
 
 def gibbs() -> None:
@@ -116,33 +121,31 @@ def gibbs() -> None:
 
 
 def _ratios(herd: Herd, shares: list[tuple[float, ...]]) -> list[list[float]]:
-    """Each h² and any genetic correlation, with its standard error."""
+    """Each h² and any genetic correlation, with its standard error and its interval."""
     table = fitted(herd, shares, reliability="none").variances.to_pylist()
     rows = [row for row in table if row["component"] in ("h2", "genetic_correlation")]
-    return [[row["estimate"], row["se"]] for row in rows]
+    return [[row[column] for column in ("estimate", "se", "lower", "upper")] for row in rows]
 
 
-def truth(*names: str) -> None:
+def truth(replicates: str, *names: str) -> None:
     """The mean of each ratio over replicates, and the coverage of its 95% intervals.
 
-    The control is a linear fit to the liabilities of the same herds.
+    The control is a linear fit to the liabilities of the same herds, which shares their luck.
     """
+    print("| Design | True | Mean | Less the control | SD | Mean SE | Too low | Too high | Cover |")
     for name in names or DESIGNS:
-        shape, shares, replicates = DESIGNS[name]
-        true = np.array([*shape.h2, *[shape.genetic_correlation][: len(shape.h2) - 1]])
-        herds = [breed(shape, seed) for seed in range(3000, 3000 + replicates)]
-        estimate, se = np.array([_ratios(herd, shares) for herd in herds], float).T
-        controls = np.array([_ratios(herd, []) for herd in herds], float).T[0].mean(axis=1)
-        covered = (np.abs(estimate - true[:, None]) <= 1.96 * se).mean(axis=1)
-        for value, own, errors, share, control in zip(
-            true, estimate, se, covered, controls, strict=True
-        ):
-            print(
-                f"{name}: true {value}, mean {own.mean():.3f} ± {own.std() / replicates**0.5:.3f}, "
-                f"SD {own.std():.3f}, mean SE {errors.mean():.3f}, covered {share:.0%}, "
-                f"control {control:.3f}",
-                flush=True,
-            )
+        shape, shares = DESIGNS[name]
+        true = [*shape.h2, *[shape.genetic_correlation][: len(shape.h2) - 1]]
+        first = FIRST_SEED + 1000 * list(DESIGNS).index(name)
+        herds = (breed(shape, first + number) for number in range(int(replicates)))
+        found = np.array([[_ratios(herd, own) for own in (shares, [])] for herd in herds], float)
+        for value, (own, control) in zip(true, found.transpose(2, 1, 3, 0), strict=True):
+            estimate, se, lower, upper = own
+            means = mean_and_error(np.column_stack([estimate, estimate - control[0]]))
+            spreads = [f"{x:.3f}" for x in (estimate.std(ddof=1), se.mean())]
+            sides = upper < value, lower > value, (lower <= value) & (value <= upper)
+            cells = [name, str(value), *means, *spreads, *(f"{x.mean():.1%}" for x in sides)]
+            print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def iterative() -> None:
@@ -153,10 +156,10 @@ def iterative() -> None:
         ("three categories with a linear trait", Shape(6000, TWO), (0.3, 0.1)),
     ]:
         herd = breed(shape, 200)
-        exact = _at_true_variances(herd, shape, above, solver="direct")
-        found = _at_true_variances(herd, shape, above, solver="iterative", reliability="none")
-        errors = _by_animal(found, "ebv") - _by_animal(exact, "ebv")
-        errors = np.abs(errors) / np.sqrt(_by_animal(exact, "pev"))
+        exact = at_true_variances(herd, shape, above, solver="direct")
+        found = at_true_variances(herd, shape, above, solver="iterative", reliability="none")
+        errors = by_animal(found, "ebv") - by_animal(exact, "ebv")
+        errors = np.abs(errors) / np.sqrt(by_animal(exact, "pev"))
         print(f"{name}: mean {errors.mean():.4f}, largest {errors.max():.4f} posterior SDs")
 
 
@@ -165,7 +168,7 @@ def _validated(shape: Shape, above: tuple[float, ...], seed: int) -> dict[str, f
     herd = breed(shape, seed)
     folds = np.random.default_rng(seed).integers(1, 6, len(herd.ids))
     split = pa.table({"id": herd.ids, "random": folds})
-    fit = _at_true_variances(herd, shape, above, folds=split, reliability="none", solver="direct")
+    fit = at_true_variances(herd, shape, above, folds=split, reliability="none", solver="direct")
     records = herd.records(y0=herd.categories(0, *above))
     rows = genopred.validate(predictions=fit, phenotypes=records, threads=1).validation.to_pylist()
     found = {row["statistic"]: row["value"] for row in rows if row["fold"] == "mean"}

@@ -9,7 +9,7 @@ from genopred.model.least_squares import NormalEquations
 # The prior variance of a fixed level, in units of the liability's variance within the levels.
 VAGUE_VARIANCE = 4.0
 
-_MANY_LEVELS = 30
+MANY_LEVELS = 30
 # The records in a level at which the prior exceeds the spread by a variance of 1. REML makes up
 # for most of what a wide prior does to the variances, and a sampler cannot.
 _UNIT_SIZE, _UNIT_SIZE_SAMPLED = 4, 15
@@ -39,6 +39,6 @@ def level_variance(categories: Categories, factor: Factor, *, sampled: bool = Fa
     """
     unit = _UNIT_SIZE_SAMPLED if sampled else _UNIT_SIZE
     by_size = (categories.copies.sum() / len(factor.levels) / unit) ** 2
-    if len(factor.levels) < _MANY_LEVELS or by_size >= VAGUE_VARIANCE:
+    if len(factor.levels) < MANY_LEVELS or by_size >= VAGUE_VARIANCE:
         return VAGUE_VARIANCE
     return float(min(VAGUE_VARIANCE, by_size + spread(categories, factor.incidence())))

@@ -11,9 +11,10 @@ from genopred.core.arrays import Floats, Ints, Mask
 from genopred.core.errors import InputError, counted, some
 from genopred.data.categories import Categories
 from genopred.data.records import Factor, Records
-from genopred.model.category_spread import VAGUE_VARIANCE, level_variance
+from genopred.model.category_spread import MANY_LEVELS, VAGUE_VARIANCE, level_variance
 from genopred.model.fixed_effects import with_fixed_effects
 from genopred.model.identifiability import require_separable
+from genopred.model.level_trends import TREND_VARIANCE, level_trends
 from genopred.model.model import Model
 from genopred.model.residual_noise import NoisyResidual
 from genopred.model.specification import Specification
@@ -83,7 +84,8 @@ class Liability:
 class VagueTerm:
     """Fixed effects with a proper prior, as a term whose held variance counts in the liability's.
 
-    Each level but the first of a class is one of the plain model's `columns`, times `scales`.
+    Each level but the first of a class is one of the plain model's `columns`, times `scales`. A
+    class's levels are the effects of its `term` plus what they have of those of its `trends`.
     """
 
     term: Term
@@ -91,6 +93,7 @@ class VagueTerm:
     is_class: bool
     columns: Ints
     scales: Floats
+    trends: Term | None = None
 
 
 @dataclass(frozen=True)
@@ -160,8 +163,19 @@ def _liability(
     return Liability(categories, number, rows, columns, classes, found)
 
 
+def _trends(model: Model, liability: Liability, levels: sparse.csr_array) -> Floats:
+    """Those of one class, along the liability's first breeding value."""
+    if levels.shape[1] >= MANY_LEVELS and model.has_genetic and model.genetic.relationship:
+        for dimension, animals in zip(
+            model.genetic.dimensions, model.genetic.incidence, strict=True
+        ):
+            if dimension.trait == liability.trait:
+                return level_trends(levels, animals, model.genetic.relationship)
+    return np.zeros((levels.shape[1], 0))
+
+
 def _vague_terms(model: Model, liability: Liability, position: int) -> list[VagueTerm]:
-    """One for each fixed class, and one for the regressions that would otherwise be infinite."""
+    """For each fixed class and its trends, and for regressions that would else be infinite."""
 
     def term(name: str, incidence: sparse.csr_array, variance: float = VAGUE_VARIANCE) -> Term:
         name = f"fixed {name} of {liability.trait}"
@@ -173,11 +187,17 @@ def _vague_terms(model: Model, liability: Liability, position: int) -> list[Vagu
         codes = np.full(len(model), -1)
         codes[liability.rows] = factor.codes
         variance = level_variance(liability.categories, factor)
-        of_class = term(factor.name, replace(factor, codes=codes).incidence(), variance)
+        levels = replace(factor, codes=codes).incidence()
+        of_class, of_trends = term(factor.name, levels, variance), None
+        if (trends := _trends(model, liability, levels)).size:
+            of_trends = term(
+                f"{factor.name} trends", levels @ sparse.csr_array(trends), TREND_VARIANCE
+            )
+            found.append(VagueTerm(of_trends, position, False, np.zeros(0, np.int64), np.zeros(0)))
         columns = liability.columns.start + np.flatnonzero(
             design.effect[design.free] == factor.name
         )
-        found.append(VagueTerm(of_class, position, True, columns, np.ones(len(columns))))
+        found.append(VagueTerm(of_class, position, True, columns, np.ones(len(columns)), of_trends))
     if len(columns := liability.separating):
         if any(np.isin(groups.columns, columns).any() for groups in model.groups.values()):
             raise InputError(

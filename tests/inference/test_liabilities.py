@@ -11,6 +11,8 @@ import genopred
 from genopred.core.acceleration import Anderson
 from genopred.core.arrays import labels
 from genopred.data.categories import Categories
+from genopred.inference import tasks
+from genopred.inference.liabilities.inflation import score_moments
 from genopred.inference.liabilities.truncation import Truncation
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -79,3 +81,62 @@ def test_small_fixed_groups_do_not_count_against_large_families():
         rows = fit.variances.to_pylist()
         genetic += [row["estimate"] for row in rows if row["component"] == "genetic"]
     assert genetic[0] == pytest.approx(genetic[1], rel=0.12)
+
+
+def test_a_trend_of_small_groups_is_not_taken_for_a_genetic_one():
+    """Levels with independent priors would add 0.2 to the gain of each generation."""
+    shape = Shape(1500, group_size=5, unknown_sires=0, selected=True, incidence=0.3, trend=0.6)
+    herd = breed(shape, 4)
+    ebv = benchmark.by_animal(benchmark.at_true_variances(herd, shape, (0.3,)), "ebv")
+    errors = (ebv - herd.true[:, 0])[herd.ids - 1]
+    assert abs(np.polyfit(np.arange(4).repeat(375), errors, 1)[0]) < 0.1
+
+
+def test_the_errors_of_levels_hold_those_of_their_trends(monkeypatch):
+    solvers, original = [], tasks.solver_of
+    monkeypatch.setattr(tasks, "solver_of", lambda *a: solvers.append(original(*a)) or solvers[0])
+    shape = Shape(240, group_size=6, generations=3)
+    fit = benchmark.at_true_variances(breed(shape, 5), shape, (0.4,))
+    model, variances = solvers[0].liabilities, solvers[0].propagation.system.variances
+    assert model.vague[-1].trends
+    prior = {}
+    for term in model.working.terms:
+        z, k = term.incidence[0].toarray(), term.relationship
+        prior[term.name] = variances[term.name] * z @ (k.times(z.T.copy()) if k else z.T)
+    of_levels = sum(prior[part.term.name] for part in model.vague)
+    inverse = np.linalg.inv(sum(prior.values()) + np.diag(1 + model.residual.noise))
+    sums = inverse.sum(axis=0)
+    errors = of_levels - of_levels @ (inverse - np.outer(sums, sums) / sums.sum()) @ of_levels
+    first, *others = model.vague[-1].term.incidence[0].toarray().argmax(axis=0)
+    expected = errors.diagonal()[others] + errors[first, first] - 2 * errors[first, others]
+    assert_allclose(fit.fixed["se"].to_numpy()[-len(others) :], np.sqrt(expected), rtol=1e-5)
+
+
+def test_the_moments_of_scores_are_those_of_simulated_levels(rng):
+    """At a central threshold the intercept is 0. Quantiles of the prior give each posterior."""
+    size, spread, prior = 5, 0.3, 2.0
+    effects = np.sqrt(prior) * norm.ppf(np.linspace(0, 1, 2001)[1::2])
+    cases = np.arange(size + 1)[:, None]
+
+    def scores(shift):
+        """Of a case and of no case by their level's cases, when their own liability is shifted."""
+        up, down = norm.cdf(effects), norm.sf(effects)
+        whole = up**cases * down ** (size - cases)
+        own = np.array([norm.sf(effects + shift) / down, norm.cdf(effects + shift) / up])
+        return np.log(own @ whole.T)
+
+    below, at, above = (scores(shift) for shift in (-1e-3, 0, 1e-3))
+    score, curvature = (above - below) / 2e-3, (2 * at - above - below) / 1e-6
+    residuals = rng.normal(size=(100_000, size))
+    is_case = (residuals + rng.normal(0, spread**0.5, (len(residuals), 1)) > 0) * 1
+    cell = is_case, is_case.sum(axis=1, keepdims=True)
+    expected = [(score[cell] * residuals).mean(), (score[cell] ** 2).mean(), curvature[cell].mean()]
+    assert_allclose(score_moments(size, 0, spread, prior), expected, rtol=0.01)
+
+
+def test_the_bound_of_a_liability_makes_its_heritability_no_surer():
+    herd = breed(Shape(200, (0.95,), generations=2, progeny=10, group_size=100), 3)
+    fit = benchmark.fitted(herd, [(0.5,)])
+    rows = {row["component"]: row for row in fit.variances.to_pylist()}
+    assert rows["residual"]["boundary"] == "yes"
+    assert rows["h2"]["lower"] < 0.7 and rows["h2"]["upper"] == 1

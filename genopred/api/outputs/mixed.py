@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -25,7 +25,7 @@ from genopred.api.outputs.fit import FitTables
 from genopred.api.outputs.stored_fit import FitStore
 from genopred.api.runs.progress import progress
 from genopred.api.runs.run import Run
-from genopred.core.arrays import Ints, Labels, Mask, labels
+from genopred.core.arrays import Floats, Ints, Labels, Mask, labels
 from genopred.data.error_blocks import ErrorBlocks
 from genopred.data.genotypes.vanraden import Coding
 from genopred.data.records import Records
@@ -33,14 +33,26 @@ from genopred.files.results.error_blocks import ERRORS, write_error_blocks
 from genopred.inference.association.scan import Scan
 from genopred.inference.fit import Fit
 from genopred.inference.snp_effects import snp_effects
-from genopred.inference.variances.components import along_curves
+from genopred.inference.variances.components import Component, along_curves
+from genopred.inference.variances.intervals import intervals
 from genopred.methods.blup import Relatedness, evaluate
 from genopred.model.fixed_groups import group_effect_name
+from genopred.model.model import Model
 from genopred.model.tasks import Task, mean_among
 
 log = logging.getLogger(__name__)
 
+_ERRORS = "monte_carlo_se", "lower", "upper"
+
 Markers = tuple[Coding, Ints]  # the genotypes, and where their animals stand in the model
+
+
+def _errors(
+    model: Model, rows: Sequence[Component], by_seed: Sequence[Component]
+) -> dict[str, Floats]:
+    """The columns that say how sure these rows are, beyond their standard errors."""
+    noise = np.array([row.se for row in by_seed])
+    return dict(zip(_ERRORS, (noise, *intervals(model, rows, noise)), strict=True))
 
 
 @dataclass(frozen=True)
@@ -122,16 +134,14 @@ class MixedTables(FitTables):
 
     def _add_components(self, task: Task, result: Fit, **extra: Any) -> None:
         flags = labels("yes" if flagged else "no" for flagged in result.on_boundary())
-        noise = np.array([row.se for row in result.monte_carlo_errors()])
-        self.add_variances(task, result.components(), **extra, boundary=flags, monte_carlo_se=noise)
+        errors = _errors(result.model, result.components(), result.monte_carlo_errors())
+        self.add_variances(task, result.components(), **extra, boundary=flags, **errors)
         sampling = result.convergence.covariance if result.convergence else None
         if found := along_curves(result.model, result.variances, sampling):
             at, rows = zip(*found, strict=True)
             by_seed = along_curves(result.model, result.variances, result.monte_carlo)
-            noise = np.array([row.se for _, row in by_seed])
-            self.add_variances(
-                task, rows, **extra, boundary="no", monte_carlo_se=noise, at=labels(at)
-            )
+            errors = _errors(result.model, rows, [row for _, row in by_seed])
+            self.add_variances(task, rows, **extra, boundary="no", **errors, at=labels(at))
 
     def _add_effects(self, task: Task, result: Fit, **extra: Any) -> None:
         model, solution = result.model, result.solution
@@ -162,7 +172,8 @@ class MixedTables(FitTables):
                 continue
             self.add("random.tsv", task, estimates, **extra)
             variance = name, trait, trait, found.variances[row], np.nan
-            self.add_variances(task, [variance], **extra, boundary="no", monte_carlo_se=np.nan)
+            unknown = dict.fromkeys(_ERRORS, np.nan)
+            self.add_variances(task, [variance], **extra, boundary="no", **unknown)
 
     def _report(self, task: Task, result: Fit, extra: Mapping[str, Any]) -> None:
         name = task.name + "".join(f", {key} {value}" for key, value in extra.items())

@@ -16,6 +16,7 @@ from genopred.inference.solvers.solver import System
 from genopred.model.category_spread import spread
 from genopred.model.least_squares import NormalEquations
 from genopred.model.liabilities import Liability
+from genopred.model.terms import Term
 from genopred.model.variances import VarianceParameters
 
 _MOST_SOLVED = 64  # levels of a class whose standard errors cost a solve each
@@ -65,10 +66,23 @@ class _FixedEffects:
             found = system.error_variances(name, np.arange(size))[:, 0]
             if part.is_class:
                 found = (found + base_errors(system, name, np.ones(1), np.eye(1, size)[0]))[1:]
+            if part.trends:
+                found += self._of_trends(part.term, part.trends)
             errors[part.columns] = found * part.scales**2
         for own in self._model.liabilities:
             errors[own.columns.start] = self._intercept_error(own)
         return errors
+
+    def _of_trends(self, of_class: Term, trends: Term) -> Floats:
+        """What its trends add to the error variance of each level's difference from the first."""
+        (levels,), along = of_class.incidence, trends.incidence[0].toarray()
+        of_level, of_trend = (self._system.variances[t.name].item() for t in (of_class, trends))
+        projected = self._system.solve(along)[0] * of_trend
+        among = of_trend * (np.eye(trends.size) - along.T @ projected)
+        loadings = levels.T @ along / levels.sum(axis=0).clip(1)[:, None]
+        across = -of_level * (levels.T @ projected)
+        loadings, across = loadings[1:] - loadings[0], across[1:] - across[0]
+        return np.asarray(np.vecdot(loadings @ among + 2 * across, loadings))
 
     def _intercept_error(self, own: Liability) -> float:
         contrast = np.zeros(self._plain.n_fixed)
@@ -115,6 +129,9 @@ def liability_fit(solver: LiabilitySolver, fit: Fit, *, with_errors: bool) -> Fi
     """The results for the model as it was stated, from the `fit` of this solver."""
     model, propagation = solver.liabilities, solver.propagation
     assert propagation.system is not None
+    if fit.convergence:
+        covariance = solver.without_penalty(fit.variances, fit.convergence.covariance)
+        fit = replace(fit, convergence=replace(fit.convergence, covariance=covariance))
     effects, count = _FixedEffects(solver, propagation.system), len(propagation.cavities.thresholds)
     fixed, errors = effects.estimates(fit.solution), np.full(model.plain.n_fixed, np.nan)
     of_gaps: Floats = np.zeros((count, count))

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genopred.core import normal
 from genopred.core.arrays import Floats
 from genopred.inference.solvers.solver import FOR_INFORMATION, Solver, System
-from genopred.model.liabilities import Liability, LiabilityModel
+from genopred.model.liabilities import LiabilityModel
 from genopred.model.terms import Source, Variances
 from genopred.model.variances import VarianceParameters
 
@@ -115,31 +114,20 @@ class Scales:
         return found
 
 
-def _inflation(liability: Liability) -> float:
-    """How far free levels inflate a probit's squared effects, in units of its scores' excess.
-
-    It follows the exact sums over binomial groups: it grows as even the most central threshold is
-    remote, and in the smallest groups.
-    """
-    below = np.cumsum(liability.categories.counts)
-    remoteness = (normal.quantile(below[:-1] / below[-1]) ** 2).min()
-    smallness = np.clip(7 / liability.group_sizes().mean(), 1, 1.4)
-    return float((1.5 + 0.3 * remoteness) * smallness)
-
-
 def neutral_slopes(
     model: LiabilityModel,
     system: System,
     projected: Floats,
     traces: Variances,
     parameters: VarianceParameters,
+    inflations: Floats,
 ) -> Floats:
     """`Scales.slopes` for the unit of the fixed levels in which they bias no variance.
 
     A level is measured against what relatives leave open of its records. In a unit that holds all
     of an effect that is well known, such as a sire, each level would count against its variance.
     With a reliability r, an effect counts 1 − r in the traces and (1 − r)² in the cavities. The
-    bias cancels beyond the first, where the `_inflation` is made up for.
+    bias cancels beyond the first, where each liability's `inflation_ratio` is made up for.
     """
     of_residuals = np.zeros(len(projected))
     for own in model.liabilities:
@@ -153,5 +141,4 @@ def neutral_slopes(
         Scales.of_traces(model, sums).slopes(system.variances, parameters)
         for sums in (traces, products)
     )
-    inflations = np.array([[_inflation(own)] for own in model.liabilities])
-    return in_cavities + inflations * (in_traces - in_cavities)
+    return in_cavities + inflations[:, None] * (in_traces - in_cavities)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from genopred.core.arrays import Floats
+from genopred.inference.liabilities.inflation import inflation_ratio
 from genopred.inference.liabilities.propagation import Propagation
 from genopred.inference.liabilities.scales import Scales, neutral_slopes, traces_of
 from genopred.inference.solvers.groups import with_random_groups
@@ -63,6 +64,10 @@ class LiabilitySolver(Solver):
             return Scales.within_levels(self.liabilities, self._linear)
         return Scales.of_records(self.liabilities)
 
+    @cached_property
+    def _inflations(self) -> Floats:
+        return np.array([inflation_ratio(own) for own in self.liabilities.liabilities])
+
     def _excess(self, variances: Variances, ratio: float = LARGEST_RATIO) -> Floats:
         """For each liability, the logarithm of its variance over that ratio, where positive."""
         residual = self.scales.totals(variances, self.model.residual.names)
@@ -71,6 +76,18 @@ class LiabilitySolver(Solver):
     def is_at_bound(self, variances: Variances) -> bool:
         """Whether these estimates are held back by the penalty."""
         return self.is_mean and bool(self._excess(variances).any())
+
+    def _penalty_curvature(self, variances: Variances, slopes: Floats) -> Floats:
+        is_near = self._excess(variances, _NEAR_BOUND * LARGEST_RATIO) > 0
+        return np.asarray(2 * _STIFFNESS * (slopes.T * is_near) @ slopes)
+
+    def without_penalty(self, variances: Variances, covariance: Floats) -> Floats:
+        """The estimates' covariance by the records alone: the penalty makes none of them surer."""
+        slopes = self.scales.slopes(variances, VarianceParameters(self.model))
+        penalty = self._penalty_curvature(variances, slopes) / 2
+        if not self.is_mean or not penalty.any():
+            return covariance
+        return np.linalg.solve(np.eye(len(penalty)) - covariance @ penalty, covariance)
 
     def _further_deviance(self, variances: Variances, totals: Floats) -> float:
         """What the deviance of the categories has beyond that of the pseudo-records."""
@@ -127,7 +144,9 @@ class LiabilitySolver(Solver):
         of_priors = self.scales.slopes(variances, parameters)
         of_open: Floats = np.zeros((0, len(slopes)))
         if self.is_mean:
-            of_open = neutral_slopes(self.liabilities, system, projected, traces, parameters)
+            of_open = neutral_slopes(
+                self.liabilities, system, projected, traces, parameters, self._inflations
+            )
         adjustment = np.zeros(len(slopes))  # the gradient, less that of the deviance
         for liability, by_parameter in enumerate(of_open):
             stretch = self.scales.stretch(variances, liability)
@@ -139,9 +158,8 @@ class LiabilitySolver(Solver):
         gradient = slopes - variates.transposed_times(projected)
         hessian = self.information(system, variates)
         if self.is_mean:
-            is_near = self._excess(variances, _NEAR_BOUND * LARGEST_RATIO) > 0
             gradient += 2 * _STIFFNESS * self._excess(variances) @ of_priors
-            hessian += 2 * _STIFFNESS * (of_priors.T * is_near) @ of_priors
+            hessian += self._penalty_curvature(variances, of_priors)
         hessian = (hessian + hessian.T) / 2
         slack = _SLACK + 2 * _most_along_step(adjustment, gradient, hessian)
         self.rounding = slack / len(self.model) + self.propagation.change**2

@@ -18,7 +18,7 @@ _STEP = 2.4  # of a threshold's proposals, in standard errors
 
 
 @dataclass(frozen=True)
-class Liability:
+class LiabilityStart:
     """The categories of a fit's records, with the thresholds that their frequencies suggest."""
 
     categories: Categories

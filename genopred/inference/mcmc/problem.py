@@ -9,7 +9,7 @@ import numpy as np
 
 from genopred.core.arrays import Floats, Ints
 from genopred.core.errors import InputError
-from genopred.inference.mcmc.liability import LIABILITY_SPREAD, Liability
+from genopred.inference.mcmc.liability import LIABILITY_SPREAD, LiabilityStart
 from genopred.inference.mcmc.limits import beyond_the_sampler
 from genopred.inference.mcmc.locations import LocationDesign, location_design
 from genopred.inference.mcmc.mixtures import Mixture, make_mixture
@@ -38,7 +38,7 @@ class Problem:
     locations: LocationDesign
     mixture: Mixture
     variances: dict[str, VariancePrior]  # of σ²u, the residual and each random term
-    liability: Liability | None
+    liability: LiabilityStart | None
     is_completed: bool  # whether the SNPs see every trait in every record
 
     @property
@@ -154,7 +154,7 @@ def make_problem(
     panel: SamplerGenotypes,
     settings: ChainSettings,
     priors: Mapping[str, Priors],
-    liability: Liability | None = None,
+    liability: LiabilityStart | None = None,
 ) -> Problem:
     """The layout of a model whose genetic term has the relationship of `panel`."""
     is_liability, shared = liability is not None, priors[model.traits[0]]

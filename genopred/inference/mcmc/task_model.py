@@ -9,7 +9,7 @@ from genopred.core.arrays import Floats, Ints
 from genopred.core.errors import InputError
 from genopred.data.categories import Categories
 from genopred.data.records import Covariate, Records
-from genopred.inference.mcmc.liability import Liability
+from genopred.inference.mcmc.liability import LiabilityStart
 from genopred.inference.mcmc.panel import SamplerGenotypes
 from genopred.inference.mcmc.polygenic import POLYGENIC, PanelPedigree
 from genopred.inference.mcmc.priors import Priors
@@ -94,5 +94,5 @@ def task_problem(
         relationships[POLYGENIC] = pedigree
     model = build_model(specification, records, relationships)
     categorical = [trait for trait in task.traits if trait in records.categories]
-    liability = Liability(Categories.of(records, categorical[0])) if categorical else None
+    liability = LiabilityStart(Categories.of(records, categorical[0])) if categorical else None
     return make_problem(model, panel, settings, priors, liability)
