@@ -56,7 +56,7 @@ cdef class Markers(RandomEffects):
             end, last_of_span = first, visits[first] | (self.span - 1)
             while end < min(n_visits, first + MOST_ROWS) and visits[end] <= last_of_span:
                 __builtin_prefetch(&self.effects[visits[end], 0])
-                __builtin_prefetch(&self.scan.thresholds[visits[end]])
+                self.scan.fetch(visits[end])
                 end += 1
             for trait in range(self.n_traits):
                 (<AnimalResiduals> self.animals[trait]).begin_batch(

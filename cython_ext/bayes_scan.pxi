@@ -43,6 +43,12 @@ cdef class InformedScan:
         """The probability of a visit while the SNP has no effect."""
         return (self.thresholds[snp] + 1) / 256.0
 
+    cdef inline void fetch(self, int64_t snp) noexcept nogil:
+        """Bring from memory what a visit will read."""
+        __builtin_prefetch(&self.thresholds[snp])
+        if self.is_learning():
+            __builtin_prefetch(&self.seen_inclusion[snp])
+
     cdef inline void set_gate(self, int64_t snp, bint has_effect) noexcept nogil:
         self.has_effect[snp] = has_effect
         self.gates[snp] = 255 if has_effect else self.thresholds[snp]

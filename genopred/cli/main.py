@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 
 from genopred.api.catalogue import COMMANDS
+from genopred.cli.imports import import_sparingly
 from genopred.cli.stored_help import stored_help
 from genopred.core.errors import GenopredError
 from genopred.core.machine import (
@@ -20,14 +21,6 @@ from genopred.core.machine import (
 
 # How Python, Arrow and the loader of libraries say that a cap on the process has been reached.
 _NO_ROOM = ("can't start new thread", "Failed to launch worker thread", "failed to map segment")
-
-
-class _WithoutPandas:
-    """Arrow imports pandas wherever that is installed, which takes longer than a small job."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("the commands do without pandas", name=name)
 
 
 def _run(words: list[str]) -> None:
@@ -61,7 +54,7 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Pydantic would search every installed package for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    sys.meta_path.insert(0, _WithoutPandas())
+    import_sparingly()
     map_sparingly()
     if isinstance(sys.stdout, io.TextIOWrapper):  # whatever the locale, as in every file
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

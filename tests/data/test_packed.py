@@ -8,7 +8,7 @@ from genopred.core import parallel
 from genopred.core.errors import InputError
 from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.filters import Filters, apply_filters
-from genopred.data.genotypes.packed import Genotypes
+from genopred.data.genotypes.packed import CODE_DOSAGES, Genotypes
 from genopred.files.genotypes.bed import write_bed
 from genopred.files.genotypes.formats import read_genotypes
 
@@ -25,6 +25,15 @@ def test_products_match_numpy(rng, n_animals, shape):
     assert_allclose(coded.decode(), z, atol=1e-14)
     assert_allclose(coded.times(effects), z @ effects, atol=1e-10)
     assert_allclose(coded.transposed_times(residuals), z.T @ residuals, atol=1e-10)
+
+
+@pytest.mark.parametrize("n_animals", [1, 33, 4500])
+def test_each_animals_codes_are_counted(rng, n_animals):
+    dosages = rng.integers(-1, 3, (n_animals, 600))
+    dosages[-1] = 1  # more than a byte holds
+    genotypes = Genotypes.from_dosages(dosages)
+    for code, dosage in enumerate(CODE_DOSAGES):
+        assert_array_equal(genotypes.count_by_animal(code), (dosages == dosage).sum(axis=1))
 
 
 def test_products_do_not_depend_on_threads(rng):

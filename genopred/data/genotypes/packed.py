@@ -131,17 +131,21 @@ class Genotypes:
         """The share of the animals that have a call at each SNP."""
         return (self.n_animals - self.code_counts[:, MISSING_CODE]) / self.n_animals
 
-    def animal_call_rates(self) -> Floats:
-        """Each animal's share of calls, over the SNPs that were called in some animal."""
+    def count_by_animal(self, code: int) -> Ints:
+        """The number of SNPs at which each animal has this code."""
 
         def count(rows: slice) -> Ints:
-            missing = np.zeros(self.n_animals, np.int64)
-            if self.code_counts[rows, MISSING_CODE].any():
-                kernels.count_missing(self.packed[rows], missing)
-            return missing
+            counts = np.zeros(self.n_animals, np.int64)
+            if self.code_counts[rows, code].any():
+                kernels.count_by_animal(self.packed[rows], code, counts)
+            return counts
 
-        shares = parallel.shares(self.n_snps, self.n_snps or 1)
-        called = self.n_snps - np.sum(parallel.map_in_threads(count, shares), axis=0)
+        shares = parallel.shares(len(self.code_counts), len(self.snp_blocks()) or 1)
+        return sum(parallel.map_in_threads(count, shares), np.zeros(self.n_animals, np.int64))
+
+    def animal_call_rates(self) -> Floats:
+        """Each animal's share of calls, over the SNPs that were called in some animal."""
+        called = self.n_snps - self.count_by_animal(MISSING_CODE)
         return called / max(1, np.count_nonzero(self.snp_call_rates))
 
     def take_animals(self, animals: Ints, *, overwrite: bool = False) -> "Genotypes":

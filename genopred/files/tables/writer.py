@@ -90,24 +90,32 @@ def _cells(column: Any) -> pa.Array | pa.Scalar:
     return _quoted(pa.array(column, from_pandas=True))
 
 
+def _joined(cells: list[Any], separator: str) -> pa.Array:
+    return pc.binary_join_element_wise(
+        *cells, separator, null_handling="replace", null_replacement="NA"
+    )
+
+
 def _lines(columns: Columns, separator: str) -> Iterator[pa.Buffer]:
-    lists = {id(c.names): c.names for c in columns.values() if isinstance(c, Lookup)}
+    given = list(columns.values())  # an array that stands in several columns is spelt once
+    lists = {id(c.names): c.names for c in given if isinstance(c, Lookup)}
     names = {key: _quoted(pa.array(shared, pa.string())) for key, shared in lists.items()}
-    cells = [
-        pa.DictionaryArray.from_arrays(c.rows, names[id(c.names)])
+    cells = {
+        id(c): pa.DictionaryArray.from_arrays(c.rows, names[id(c.names)])
         if isinstance(c, Lookup)
         else _cells(c)
-        for c in columns.values()
-    ]
+        for c in given
+    }
 
     def format_rows(rows: slice) -> pa.Buffer:
-        text = [c if isinstance(c, pa.Scalar) else c[rows].cast(pa.string()) for c in cells]
+        spelt = {
+            key: c if isinstance(c, pa.Scalar) else c[rows].cast(pa.string())
+            for key, c in cells.items()
+        }
+        text = [spelt[id(column)] for column in given]
         if all(isinstance(c, pa.Scalar) for c in text):
             text[0] = pa.repeat(text[0], 1)
-        lines = pc.binary_join_element_wise(
-            *text, separator, null_handling="replace", null_replacement="NA"
-        )
-        lines = pc.binary_join_element_wise(lines, "", "\n")
+        lines = _joined([*text[:-1], _joined([text[-1], "\n"], "")], separator)
         return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
     return parallel.map_ahead(format_rows, parallel.blocks(_length(columns), _ROWS_AT_ONCE))

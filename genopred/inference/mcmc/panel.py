@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from genopred.core.arrays import Floats, Ints, Labels
+from genopred.core.arrays import Floats, Ints, Labels, aligned_zeros
 from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.packed import ANIMALS_PER_LINE, MISSING_CODE, Genotypes
 from genopred.data.genotypes.windows import map_order
@@ -68,16 +68,16 @@ def _signatures(genotypes: Genotypes, snp_order: Ints) -> Floats:
 def _entries(values: Floats, rows: Ints) -> NDArray[np.void]:
     """A SNP has so many levels to an allele that a missing call comes nearest to a whole one."""
     distances = values[:, :1] - values
-    missing = distances[:, MISSING_CODE]
-    per_allele, least_error = np.zeros(len(values)), np.full(len(values), np.inf)
+    missing, of_snp = np.unique(distances[:, MISSING_CODE], return_inverse=True)
+    per_allele, least_error = np.zeros(len(missing)), np.full(len(missing), np.inf)
     for count in range(_MOST_LEVELS // 2, _MOST_LEVELS + 1):
         error = np.abs(np.rint(count * missing) / count - missing)
         per_allele[error < least_error] = count
         np.minimum(least_error, error, out=least_error)
-    entries = np.zeros(len(values), SNP_ENTRY)
+    entries = aligned_zeros((len(values),), SNP_ENTRY)
     entries["row"], entries["values"] = rows, values
-    entries["levels"] = np.rint(distances * per_allele[:, None])
-    entries["per_level"] = 1 / per_allele
+    entries["levels"] = np.rint(distances * per_allele[of_snp, None])
+    entries["per_level"] = 1 / per_allele[of_snp]
     return entries
 
 

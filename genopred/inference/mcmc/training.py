@@ -20,7 +20,7 @@ WIDEST_WEIGHT_RATIO = 1e8
 
 _SHORTEST_SPAN, _LONGEST_SPAN = 64, 512
 _VISITS_PER_EFFECT = 3
-_FREE_BYTES = 32e6  # of correlations; beyond this they may take a quarter as much as the genotypes
+_FREE_BYTES = 32e6  # of correlations; beyond this they may take half as much as the genotypes
 _UNEVEN_WEIGHTS = 8  # the largest over the mean, from which correlations need more digits
 
 
@@ -54,7 +54,7 @@ def choose_span(panel: SamplerGenotypes, pi: float, iterations: int) -> int:
     """A power of two. Longer spans save passes over the animals, and cost more correlations."""
     fills_a_batch = 2 * _SHORTEST_SPAN / min(2, _VISITS_PER_EFFECT * (1 - pi))
     pays_back = np.sqrt(32 * iterations)
-    allowed_bytes = max(_FREE_BYTES, panel.genotypes.packed.nbytes / 4)
+    allowed_bytes = max(_FREE_BYTES, panel.genotypes.packed.nbytes / 2)
     longest = min(_LONGEST_SPAN, fills_a_batch, pays_back, allowed_bytes / len(panel.entries))
     return 1 << int(np.log2(max(_SHORTEST_SPAN, longest)))
 
@@ -89,7 +89,8 @@ def training_genotypes(
     totals = halves.astype(float) * unit
     slot_weights = aligned_zeros((4 * coded.genotypes.packed.shape[1],), np.float16)
     slot_weights[slots_of(np.arange(len(totals)))] = halves
-    entries = panel.entries.copy()
+    entries = aligned_zeros(panel.entries.shape, panel.entries.dtype)  # each within a cache line
+    entries[:] = panel.entries
     entries["squares"] = coded.squared().transposed_times(totals)[panel.snp_order]
     training = TrainingGenotypes(
         panel=panel,

@@ -10,9 +10,8 @@ from genopred.core import parallel
 from genopred.core.arrays import Dropped, Floats, Ints, Labels, Mask
 from genopred.core.dropping import sift, tally
 from genopred.core.errors import InputError
-from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.filters import Filters, below, snp_failures
-from genopred.data.genotypes.packed import MISSING_CODE, Genotypes
+from genopred.data.genotypes.packed import MISSING_CODE, ONE_COPY, Genotypes
 from genopred.data.genotypes.snps import Snps
 from genopred.kernels import quality as kernels
 from genopred.methods.quality.chips import refuse_to_drop_a_chip
@@ -101,18 +100,13 @@ def _chips(merged: Merged) -> tuple[Ints, Mask]:
     return groups.ravel(), np.array([typed[pattern].any(axis=0) for pattern in patterns])
 
 
-def _count_per_animal(genotypes: Genotypes, by_code: list[int]) -> Floats:
-    values = np.tile(np.array(by_code, float), (genotypes.n_snps, 1))
-    return np.round(CodedGenotypes(genotypes, values).times(np.ones(genotypes.n_snps)))
-
-
 def _animal_failures(
     genotypes: Genotypes, typed: Ints, ledger: Ledger, limits: Thresholds
 ) -> dict[str, Mask]:
     """`typed` counts the SNPs that were tried on each animal and called in some."""
-    called = _count_per_animal(genotypes, [1, 0, 1, 1])
+    called = genotypes.n_snps - genotypes.count_by_animal(MISSING_CODE)
     ledger.note("call_rate", call_rates := called / np.maximum(typed, 1))
-    ledger.note("heterozygosity", _ratio(_count_per_animal(genotypes, [0, 0, 1, 0]), called))
+    ledger.note("heterozygosity", _ratio(genotypes.count_by_animal(ONE_COPY), called))
     least_rate, least_score = limits.filters.animal_call_rate, limits.animal_gencall
     poorly_called = below(call_rates, least_rate)
     if not limits.drop_sparse_chips:
@@ -137,7 +131,7 @@ def _snp_failures(
     ledger.note("call_rate", call_rates := called / np.maximum(typed, 1))
     ledger.note("freq", frequencies)
     ledger.note("maf", np.minimum(frequencies, 1 - frequencies))
-    ledger.note("heterozygosity", _ratio(genotypes.code_counts[:, 2], called))
+    ledger.note("heterozygosity", _ratio(genotypes.code_counts[:, ONE_COPY], called))
     ledger.note("hwe_p", p)
     scores = ledger.statistics["gencall"][ledger.kept]
     return snp_failures(genotypes, call_rates, limits.filters) | {

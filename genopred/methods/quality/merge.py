@@ -23,6 +23,7 @@ from genopred.data.genotypes.alleles import (
 from genopred.data.genotypes.packed import (
     ALL_MISSING,
     ANIMALS_PER_LINE,
+    MISSING_CODE,
     Genotypes,
     allocate,
     swap_homozygotes,
@@ -200,9 +201,8 @@ def _combine(panels: list[Genotypes], sources: list[MergedPanel], packed: Bytes)
             both = ~(gaps | missing_calls(new)) & ALL_MISSING
             clashing = differing_calls(old, new) & both
             for bits, counts in ((both, repeated), (clashing, differing)):
-                kernels.count_missing(
-                    bits.view(np.uint8), counts[4 * columns.start : 4 * columns.stop]
-                )
+                own = counts[4 * columns.start : 4 * columns.stop]
+                kernels.count_by_animal(bits.view(np.uint8), MISSING_CODE, own)
             spoiled[:, columns] |= clashing
             old ^= (old ^ new) & 3 * gaps
         packed[snps] = packed[snps] & ~(3 * spoiled) | spoiled

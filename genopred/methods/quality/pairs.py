@@ -11,7 +11,7 @@ from genopred.core import parallel
 from genopred.core.arrays import Bytes, Floats, Ints, Mask, aligned_zeros
 from genopred.core.machine import require_memory
 from genopred.core.vector import vector_path
-from genopred.data.genotypes.packed import Genotypes, row_bytes
+from genopred.data.genotypes.packed import MISSING_CODE, Genotypes, row_bytes
 from genopred.kernels import packed, quality
 
 LEAST_SNPS = 50  # that two animals must share before they are said to match
@@ -85,7 +85,7 @@ def compare(
         if without is not None:
             gaps[without[rows]] = _ALL_MISSING
         for i, marks in enumerate((gaps, clash(a, b) & ~gaps)):
-            packed.count_missing(marks.view(np.uint8), by_pair[i])
+            packed.count_by_animal(marks.view(np.uint8), MISSING_CODE, by_pair[i])
             by_snp[i, rows] = np.bitwise_count(marks).sum(axis=1)
 
     def count_share(share: slice) -> Ints:
@@ -97,7 +97,7 @@ def compare(
 
     if not count:
         return PairAgreement(*np.zeros((2, 0), np.int64), *by_snp)
-    blocks = parallel.blocks(genotypes.n_snps, 16 * max(1, _BYTES_AT_ONCE // (16 * width)))
+    blocks = parallel.blocks(genotypes.n_snps, 32 * max(1, _BYTES_AT_ONCE // (32 * width)))
     shares = parallel.blocks(len(blocks), -(-len(blocks) // parallel.threads()))
     gaps, clashes = np.sum(parallel.map_in_threads(count_share, shares), axis=0)
     return PairAgreement(genotypes.n_snps - gaps, clashes, 4 * width - by_snp[0], by_snp[1])
@@ -140,6 +140,8 @@ class Screen:
         `forbid` turns a query's planes into those that a match must not have. The offspring of a
         query, by `parents`, are passed over.
         """
+        if self._seen[-1] < LEAST_SNPS:  # no pair could match, and nearly all would be tried
+            return np.zeros(0, np.int64), np.zeros(0, np.int64)
         # The telling SNPs clash more often than the rest, and a few of them are a noisy sample.
         expected = 1.5 * rate * self._seen
         limits = (expected + 3 * np.sqrt(expected) + 2).astype(np.int64)
