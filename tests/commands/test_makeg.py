@@ -8,6 +8,7 @@ from textbook import tabular_a
 from genopred.core import parallel
 from genopred.core.arrays import labels
 from genopred.core.errors import InputError
+from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.gram import Gram, dense_g
 from genopred.data.genotypes.packed import Genotypes
 from genopred.data.genotypes.snps import Snps
@@ -34,15 +35,27 @@ def textbook_g(dosages, method="vanraden1", given=None, scale="2pq"):
 @pytest.mark.parametrize(
     ("shape", "missing"), [((33, 1), 0), ((70, 3100), 0), ((1100, 70), 0.1), ((40, 3100), 0.4)]
 )
-def test_products_match_numpy(rng, shape, missing):
+@pytest.mark.parametrize("method", ["vanraden1", "vanraden2"])
+def test_products_match_numpy(rng, shape, missing, method):
     dosages = random_dosages(rng, *shape, missing)
-    z, expected = code_genotypes(Genotypes.from_dosages(dosages)).z, textbook_g(dosages)
+    z = code_genotypes(Genotypes.from_dosages(dosages), method).z
+    expected = textbook_g(dosages, method)
     g = dense_g(z)
     np.testing.assert_allclose(g, expected, atol=1e-12)
     assert (g == g.T).all()
     last = slice(shape[0] // 1024 * 1024, shape[0])
     with parallel.limit(1):
         np.testing.assert_allclose(Gram(z).lower_rows(last), expected[last], atol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(2600, 30), (70, 15_400)])
+def test_any_coding_is_multiplied_across_pieces_of_animals_and_snps(rng, shape):
+    genotypes = Genotypes.from_dosages(random_dosages(rng, *shape, 0.02))
+    unequal = CodedGenotypes(genotypes, rng.normal(size=(shape[1], 4)) / np.sqrt(shape[1]))
+    last = slice(shape[0] // 1024 * 1024, shape[0])
+    for z in (unequal, code_genotypes(genotypes).z):
+        dense = z.decode()
+        assert np.abs(Gram(z).lower_rows(last) - dense[last] @ dense.T).max() < 1e-12
 
 
 @pytest.mark.usefixtures("vector_path")

@@ -5,7 +5,7 @@ import numpy as np
 from genopred.core import parallel
 from genopred.core.arrays import Floats, Ints, aligned_zeros
 from genopred.core.machine import require_memory
-from genopred.core.vector import path_name, vector_path
+from genopred.core.vector import vector_path
 from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.packed import (
     ANIMALS_PER_LINE,
@@ -20,9 +20,14 @@ from genopred.kernels import gram as kernels
 
 ROW_UNIT = 1024  # a range of rows starts at a multiple of this
 
+_TILE = kernels.SUMS_SHAPE[0]
 _GROUP = 16
 _WORDS_FOR_A_THREAD = 32
-_SNPS_FOR_BLAS = 768
+_PASSES_FOR_A_THREAD = 128
+_TABLE_ANIMALS = 64
+_LINES_FOR_A_TABLE = 10  # enough animals to repay a table, while their sums stay in the cache
+
+_Tile = tuple[slice, slice]
 
 
 def _bytes_of(animals: slice) -> slice:
@@ -41,66 +46,104 @@ def _digits(terms: Floats) -> Ints:
     return digits
 
 
-class _DecodedTiles:
-    """For any coding and any processor: decode, and call BLAS."""
-
-    size = ROW_UNIT
-
-    def __init__(self, z: CodedGenotypes) -> None:
-        self._z = z
-
-    def tile(self, rows: slice, columns: slice) -> Floats:
-        total = np.zeros((_size(rows), _size(columns)))
-        for snps in parallel.blocks(self._z.genotypes.n_snps, _SNPS_FOR_BLAS):
-            parallel.check_cancelled()
-            left = right = self._z.tile(snps, _bytes_of(rows))[:, : _size(rows)]
-            if columns != rows:
-                right = self._z.tile(snps, _bytes_of(columns))[:, : _size(columns)]
-            total += left.T @ right
-        return total
+def _lower_tiles(rows: slice) -> list[_Tile]:
+    parts = parallel.blocks(rows.stop, _TILE)
+    return [(i, j) for j in parts for i in parts if i.start >= max(rows.start, j.start)]
 
 
-class _CountedTiles:
-    """For SNPs of equal weight. Z = step·(X + E) + 1c′, where X is −1, 0 or 1, the sparse E holds
-    the missing calls and c centres. XX′ is counted exactly in bits; the rest are corrections."""
+def _missing_calls(genotypes: Genotypes, *, by_pass: bool) -> tuple[Ints, Ints]:
+    """Where each list of missing calls starts, and the lists: by animal, or by pass and line."""
+    packed, count = genotypes.packed, genotypes.n_animals
+    lines, passes = 4 * packed.shape[1] // ANIMALS_PER_LINE, _passes(genotypes)
+    starts = np.zeros((passes * lines if by_pass else count) + 1, np.int64)
+    calls = np.empty(genotypes.code_counts[:, MISSING_CODE].sum(), np.uint32)
 
-    size = kernels.SUMS_SHAPE[0]
-
-    def __init__(self, z: CodedGenotypes, step: float) -> None:
-        self._packed, self._step, self._path = z.genotypes.packed, step, vector_path()
-        words = -(-len(self._packed) // 32)
-        self._planes = aligned_zeros((self._packed.shape[1] // 4, words, 2, _GROUP), np.uint32)
+    def scan(cursor: Ints, out: Ints) -> None:
         parallel.map_in_threads(
-            lambda part: kernels.fill_planes(self._packed, self._planes, part.start, part.stop),
+            lambda line: kernels.list_missing(packed, count, line, by_pass, cursor, out),
+            range(lines),
+        )
+
+    if len(calls):
+        scan(starts[1:], calls[:0])
+        starts = np.cumsum(starts)
+        scan(starts[:-1].copy(), calls)
+    return starts, calls
+
+
+def _passes(genotypes: Genotypes) -> int:
+    return -(-genotypes.n_snps // kernels.SNPS_OF_A_PASS)
+
+
+class _TableProducts:
+    """XX′ for X of −1, 0 and 1, or with `values` ZZ′ for any coding, by tables of four SNPs."""
+
+    def __init__(self, genotypes: Genotypes, values: Floats | None = None) -> None:
+        packed, self._passes = genotypes.packed, _passes(genotypes)
+        shape = self._passes + 1, 4 * packed.shape[1], kernels.SNPS_OF_A_PASS // 4
+        entries = aligned_zeros(shape, np.uint8)
+        parallel.map_in_threads(
+            lambda part: kernels.fill_entries(packed, entries, part.start, part.stop),
+            parallel.blocks(self._passes, _PASSES_FOR_A_THREAD),
+        )
+        if values is None:
+            self._tables = kernels.Tables(packed, entries, vector_path())
+        else:
+            values, gaps = np.ascontiguousarray(values), _missing_calls(genotypes, by_pass=True)
+            self._tables = kernels.Tables(packed, entries, vector_path(), values, *gaps)
+
+    def tiles(self, rows: slice) -> list[_Tile]:
+        tiles = []
+        for top in range(rows.start, rows.stop, _TABLE_ANIMALS):
+            down = slice(top, min(top + _TABLE_ANIMALS, rows.stop))
+            lines = -(-down.stop // ANIMALS_PER_LINE)
+            pieces = -(-lines // _LINES_FOR_A_TABLE)
+            width = ANIMALS_PER_LINE * -(-lines // pieces)
+            tiles += [(down, across) for across in parallel.blocks(down.stop, width)]
+        return sorted(tiles, key=lambda tile: tile[1].start)  # neighbours read the same entries
+
+    def add(self, down: slice, across: slice, out: Floats) -> None:
+        for first in range(0, self._passes, kernels.PASSES_AT_ONCE):
+            parallel.check_cancelled()
+            self._tables.add(first, down.start, across.start, out)
+
+
+class _BitProducts:
+    """XX′ for X of −1, 0 and 1, on a processor that counts the bits of whole vectors."""
+
+    tiles = staticmethod(_lower_tiles)
+
+    def __init__(self, genotypes: Genotypes) -> None:
+        packed, words = genotypes.packed, -(-genotypes.n_snps // 32)
+        self._planes = aligned_zeros((packed.shape[1] // 4, words, 2, _GROUP), np.uint32)
+        parallel.map_in_threads(
+            lambda part: kernels.fill_planes(packed, self._planes, part.start, part.stop),
             parallel.blocks(words, _WORDS_FOR_A_THREAD),
         )
-        centre = z.values[:, ONE_COPY]
-        self._centring = z.times(centre) - centre @ centre / 2
-        self._starts, self._missing = self._list_missing(z)
-        # EX′ + XE′ + EE′ = EW′ + WE′ with W = X + E/2, and these are the values of E·W.
-        fill = (z.values[:, MISSING_CODE] - centre) / step
-        self._missing_terms = _digits(np.column_stack([fill, fill**2 / 2, 0 * fill, -fill]))
-
-    def _list_missing(self, z: CodedGenotypes) -> tuple[Ints, Ints]:
-        starts = np.zeros(z.genotypes.n_animals + 1, np.int64)
-        snps = np.empty(z.genotypes.code_counts[:, MISSING_CODE].sum(), np.int32)
-
-        def scan(cursor: Ints, out: Ints) -> None:
-            parallel.map_in_threads(
-                lambda part: kernels.list_missing(self._groups(part), cursor[part], out),
-                parallel.blocks(len(cursor), self.size),
-            )
-
-        if len(snps):
-            scan(starts[1:], snps[:0])
-            starts = np.cumsum(starts)
-            scan(starts[:-1].copy(), snps)
-        return starts, snps
 
     def _groups(self, animals: slice) -> Ints:
         return self._planes[animals.start // _GROUP : -(-animals.stop // (2 * _GROUP)) * 2]
 
-    def _correction(self, rows: slice, columns: slice) -> Floats:
+    def add(self, down: slice, across: slice, out: Floats) -> None:
+        sums = aligned_zeros(kernels.SUMS_SHAPE, np.int32)
+        kernels.add_differences(self._groups(down), self._groups(across), sums, down == across)
+        out += 32 * self._planes.shape[1] - sums[: _size(down), : _size(across)]
+
+
+class _Corrections:
+    """What turns XX′ into ZZ′ where SNPs weigh alike. There Z = step·(X + E) + 1c′, in which X is
+    −1, 0 or 1, the sparse E holds the missing calls and c centres."""
+
+    def __init__(self, z: CodedGenotypes, step: float) -> None:
+        self._packed, self._step, self._path = z.genotypes.packed, step, vector_path()
+        centre = z.values[:, ONE_COPY]
+        self._centring = z.times(centre) - centre @ centre / 2
+        self._starts, self._missing = _missing_calls(z.genotypes, by_pass=False)
+        # EX′ + XE′ + EE′ = EW′ + WE′ with W = X + E/2, and these are the values of E·W.
+        fill = (z.values[:, MISSING_CODE] - centre) / step
+        self._missing_terms = _digits(np.column_stack([fill, fill**2 / 2, 0 * fill, -fill]))
+
+    def _of_missing(self, rows: slice, columns: slice) -> Floats:
         packed, starts = self._packed[:, _bytes_of(columns)], self._starts[rows.start :]
         out = aligned_zeros((_size(rows), 4 * packed.shape[1]), float)
         kernels.add_missing(
@@ -108,20 +151,14 @@ class _CountedTiles:
         )
         return out[:, : _size(columns)]
 
-    def tile(self, rows: slice, columns: slice) -> Floats:
-        sums = aligned_zeros(kernels.SUMS_SHAPE, np.int32)
-        kernels.add_differences(
-            self._groups(rows), self._groups(columns), sums, rows == columns, self._path
-        )
-        tile = 32.0 * self._planes.shape[1] - sums[: _size(rows), : _size(columns)]
+    def apply(self, down: slice, across: slice, tile: Floats) -> None:
         if len(self._missing):
-            correction = self._correction(rows, columns)
+            correction = self._of_missing(down, across)
             tile += correction
-            tile += (correction if rows == columns else self._correction(columns, rows)).T
+            tile += (correction if down == across else self._of_missing(across, down)).T
         tile *= self._step**2
-        tile += self._centring[rows, None]
-        tile += self._centring[columns]
-        return tile
+        tile += self._centring[down, None]
+        tile += self._centring[across]
 
 
 def _common_step(z: CodedGenotypes) -> float | None:
@@ -136,8 +173,13 @@ class Gram:
 
     def __init__(self, z: CodedGenotypes) -> None:
         self._count = z.genotypes.n_animals
-        step = None if path_name() == "portable" else _common_step(z)
-        self._tiles = _DecodedTiles(z) if step is None else _CountedTiles(z, step)
+        step = _common_step(z)
+        self._corrections = None if step is None else _Corrections(z, step)
+        self._products: _BitProducts | _TableProducts
+        if step is not None and kernels.has_bit_counts(vector_path()):
+            self._products = _BitProducts(z.genotypes)
+        else:
+            self._products = _TableProducts(z.genotypes, z.values if step is None else None)
 
     def __len__(self) -> int:
         return self._count
@@ -145,31 +187,34 @@ class Gram:
     def lower_rows(self, rows: slice) -> Floats:
         """The block `ZZ′[rows, :rows.stop]`; `rows` must start at a multiple of `ROW_UNIT`."""
         assert rows.start % ROW_UNIT == 0
-        out = np.empty((_size(rows), rows.stop))
+        out = np.zeros((_size(rows), rows.stop))
 
         def local(part: slice) -> slice:
             return slice(part.start - rows.start, part.stop - rows.start)
 
-        def fill(pair: tuple[slice, slice]) -> None:
-            down, across = pair
-            tile = self._tiles.tile(down, across)
+        def multiply(place: _Tile) -> None:
+            down, across = place
+            self._products.add(down, across, out[local(down), across])
+
+        def finish(place: _Tile) -> None:
+            down, across = place
+            tile = out[local(down), across]
+            if self._corrections:
+                self._corrections.apply(down, across, tile)
             if down == across:
-                tile = np.where(np.tri(len(tile), dtype=bool), tile, tile.T)
+                tile[:] = np.where(np.tri(len(tile), dtype=bool), tile, tile.T)
             elif across.start >= rows.start:
                 out[local(across), down] = tile.T
-            out[local(down), across] = tile
 
-        parts = parallel.blocks(rows.stop, self._tiles.size)
-        pairs = [(i, j) for j in parts for i in parts if i.start >= max(rows.start, j.start)]
-        parallel.map_in_threads(fill, pairs, uses_blas=isinstance(self._tiles, _DecodedTiles))
+        parallel.map_in_threads(multiply, self._products.tiles(rows))
+        parallel.map_in_threads(finish, _lower_tiles(rows))
         return out
 
 
 def tile_bytes(n_animals: int) -> int:
     """The most memory in which the threads build their tiles of ZZ′."""
-    side, across = min(n_animals, ROW_UNIT), -(-n_animals // ROW_UNIT)
-    at_once = min(parallel.threads(), across * (across + 1) // 2)
-    return at_once * 8 * side * (4 * side + 2 * _SNPS_FOR_BLAS)
+    at_once = min(parallel.threads(), len(parallel.blocks(n_animals, _TABLE_ANIMALS)) ** 2)
+    return at_once * 4 * 8 * _TILE**2
 
 
 def dense_g(z: CodedGenotypes) -> Floats:
