@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from genopred.core.arrays import Floats
+from genopred.core.arrays import Floats, Ints
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.data.pedigree.relationship import a_times
 from genopred.data.records import Factor, Records
@@ -11,6 +11,8 @@ from genopred.model.specification import Specification
 
 _HERITABILITY = 0.3  # of the null distribution
 _ROUNDS = 4  # of centring within each class in turn
+_FAMILY_PRIOR = 15  # records at 0 that shrink a half-sib family's mean
+_CLUSTERING = 1.6  # allows for parents that are relatives by chance
 
 
 def _centred(values: Floats, classes: list[Factor]) -> Floats:
@@ -32,13 +34,38 @@ def _differentials(pedigree: Pedigree) -> Floats:
     return use - (np.bincount(generation, use) / np.bincount(generation))[generation]
 
 
+def _family_score(
+    pedigree: Pedigree, differentials: Floats, animals: Ints, values: Floats
+) -> float:
+    """How far the parents' half-sib families stand out, were each parent chosen at random.
+
+    Sires from the few best families are too few choices to show against the variance of genes.
+    """
+    families, size = pedigree.sire[animals] + 1, len(pedigree) + 1
+    means = np.bincount(families, values, size) / (
+        np.bincount(families, minlength=size) + _FAMILY_PRIOR
+    )
+    means[0] = 0  # of unknown sires
+    merit, generation = means[pedigree.sire + 1], pedigree.generations
+    counts = np.bincount(generation)
+    merit -= (np.bincount(generation, merit) / counts)[generation]
+    variance = np.bincount(generation, differentials**2) @ (
+        np.bincount(generation, merit**2) / counts
+    )
+    return (
+        float(abs(differentials @ merit) / np.sqrt(variance) / _CLUSTERING) if variance > 0 else 0.0
+    )
+
+
 def selection_score(pedigree: Pedigree, records: Records, specification: Specification) -> float:
     """The largest of the traits' scores, each about standard normal without selection."""
-    related, scores = a_times(pedigree, _differentials(pedigree)), [0.0]
+    differentials = _differentials(pedigree)
+    related, scores = a_times(pedigree, differentials), [0.0]
     for trait in records.traits:
         own = records.of_traits([trait])
         classes = with_fixed_effects(specification.settled(own), own).fixed
         values = _centred(own.values[:, 0], classes)
+        scores.append(_family_score(pedigree, differentials, own.animal, values))
         weights = _centred(related[own.animal], classes)
         by_animal = np.bincount(own.animal, weights, len(pedigree))
         spread = _HERITABILITY * a_times(pedigree, by_animal) + (1 - _HERITABILITY) * by_animal

@@ -140,3 +140,10 @@ def test_the_bound_of_a_liability_makes_its_heritability_no_surer():
     rows = {row["component"]: row for row in fit.variances.to_pylist()}
     assert rows["residual"]["boundary"] == "yes"
     assert rows["h2"]["lower"] < 0.7 and rows["h2"]["upper"] == 1
+
+
+@pytest.mark.parametrize("selected", [False, True])
+def test_sires_from_the_best_families_bring_unknown_sires_into_their_cohorts(selected):
+    shape = Shape(2000, selected=selected, incidence=0.3, trend=0.3)
+    fit = benchmark.at_true_variances(breed(shape, 6), shape, (0.3,), reliability="none")
+    assert (fit.summary["fits"][0].get("unknown_parents") == "cohort") == selected
