@@ -4,8 +4,7 @@
    which shifts uncover them: animal 16 * lane + k of a line is at slot 16 * k + lane. Their 16-bit
    copy holds animals k and k + 8 of a lane side by side, in the order in which a path reads them.
 
-   Every sum is of integers, and so exact in any order: a seed gives one chain on every processor.
-   A new instruction set needs only the four primitives below. */
+   Every sum is of integers, and so exact in any order: a seed gives one chain on every processor. */
 #ifndef GENOPRED_BAYES_ROWS_H
 #define GENOPRED_BAYES_ROWS_H
 
@@ -17,7 +16,6 @@ enum { MOST_ROWS = 64, LARGEST_WORD = 32767 };
 
 /* Added to a float of small size, this leaves the nearest integer in its low bits. */
 #define ROUNDER 0x1.8p23f
-#define UNROLLED _Pragma("GCC unroll 8")
 #define NOT_UNROLLED _Pragma("GCC unroll 1")
 
 /* The slot of the first animal in this byte of a row, where a lane begins. */
@@ -66,55 +64,8 @@ ALWAYS_INLINE void tabulate_pairs(const Changes *changes, PairTables *tables) {
     }
 }
 
-/* The primitives:
-   LOOK_UP(table, indexes)   each byte's entry in a table of 16 bytes in memory
-   PAIR_PRODUCTS(a, b)       products of signed 16-bit words, added in pairs to 32 bits
-   LARGER(a, b)              of each two 32-bit integers
-   WIDEN(halves)             floats from half precision in memory */
-#ifdef HAVE_X86
-#define NAME(name) name##_avx2
-#define TARGET TARGET_AVX2
-#define WIDTH 32
-#define LOOK_UP(table, indexes) (Words) _mm256_shuffle_epi8( \
-    _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(table))), (__m256i)(indexes))
-#define PAIR_PRODUCTS(a, b) (Sums) _mm256_madd_epi16((__m256i)(a), (__m256i)(b))
-#define LARGER(a, b) (Sums) _mm256_max_epi32((__m256i)(a), (__m256i)(b))
-#define WIDEN(halves) (Floats) _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(halves)))
-#include "bayes_rows_template.h"
-
-#define NAME(name) name##_avx512
-#define TARGET TARGET_AVX512
-#define WIDTH 64
-#define LOOK_UP(table, indexes) (Words) _mm512_shuffle_epi8( \
-    _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)(table))), (__m512i)(indexes))
-#define PAIR_PRODUCTS(a, b) (Sums) _mm512_madd_epi16((__m512i)(a), (__m512i)(b))
-#define LARGER(a, b) (Sums) _mm512_max_epi32((__m512i)(a), (__m512i)(b))
-#define WIDEN(halves) (Floats) _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)(halves)))
-#include "bayes_rows_template.h"
-#endif
-
-/* In whatever 16-byte vectors the processor has. */
-typedef uint64_t TwoLongs __attribute__((vector_size(16)));
-
-ALWAYS_INLINE uint64_t look_up_eight(const uint8_t *table, uint64_t indexes) {
-    uint64_t found = 0;
-    UNROLLED for (int bit = 0; bit < 64; bit += 8) found |= (uint64_t)table[indexes >> bit & 255] << bit;
-    return found;
-}
-
-#define NAME(name) name##_portable
-#define TARGET
-#define WIDTH 16
-#define LOOK_UP(table, indexes) \
-    ({ TwoLongs at = (TwoLongs)(indexes); \
-       (Words)(TwoLongs){look_up_eight(table, at[0]), look_up_eight(table, at[1])}; })
-#define PAIR_PRODUCTS(a, b) \
-    ({ Sums x = (Sums)(a), y = (Sums)(b); \
-       ((Sums)((Bits)x << 16) >> 16) * ((Sums)((Bits)y << 16) >> 16) + (x >> 16) * (y >> 16); })
-#define LARGER(a, b) ({ Sums x = (a), y = (b), is_x = x > y; (x & is_x) | (y & ~is_x); })
-#define WIDEN(halves) \
-    ((Floats)((Sums){(halves)[0], (halves)[1], (halves)[2], (halves)[3]} << 13) * 0x1p112f)
-#include "bayes_rows_template.h"
+#define TEMPLATE "bayes_rows_template.h"
+#include "each_path.h"
 
 #define dot_row(path, ...) ON_PATH(path, dot_row, __VA_ARGS__)
 #define add_changes(path, ...) ON_PATH(path, add_changes, __VA_ARGS__)

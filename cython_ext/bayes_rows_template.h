@@ -1,15 +1,4 @@
-/* The passes for one vector width. bayes_rows.h includes this once for each, having defined NAME,
-   TARGET, WIDTH (bytes) and the primitives. */
-#define VECTOR(element, name) \
-    typedef element NAME(name) __attribute__((vector_size(WIDTH), aligned(1), may_alias))
-VECTOR(uint16_t, RowWords);
-VECTOR(int32_t, RowSums);
-VECTOR(uint32_t, RowBits);
-VECTOR(float, RowFloats);
-#define Words NAME(RowWords)
-#define Sums NAME(RowSums)
-#define Bits NAME(RowBits)
-#define Floats NAME(RowFloats)
+/* The passes of bayes_rows.h, for one vector path. */
 #define LANES (WIDTH / 4)
 #define PARTS (64 / WIDTH) /* the vectors of a line */
 
@@ -147,17 +136,5 @@ TARGET static float NAME(merge_part)(float *part, float *total, int64_t lines) {
     return sum;
 }
 
-#undef VECTOR
-#undef Words
-#undef Sums
-#undef Bits
-#undef Floats
 #undef LANES
 #undef PARTS
-#undef NAME
-#undef TARGET
-#undef WIDTH
-#undef LOOK_UP
-#undef PAIR_PRODUCTS
-#undef LARGER
-#undef WIDEN

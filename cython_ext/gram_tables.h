@@ -13,8 +13,6 @@
 #include <string.h>
 #include "vector_path.h"
 
-#define UNROLLED _Pragma("GCC unroll 16")
-
 enum { TABLES = 6, ENTRIES = 81, PASS_SNPS = 4 * TABLES, GAP_SNPS = 32, ROWS_AT_ONCE = 8 };
 enum { PASSES_IN_BYTES = INT8_MAX / PASS_SNPS, MOST_PASSES = 128 * PASSES_IN_BYTES };
 _Static_assert(MOST_PASSES * PASS_SNPS <= INT16_MAX, "the counts must fit 16 bits");

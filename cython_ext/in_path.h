@@ -32,6 +32,7 @@ VECTOR(double, Doubles);
 #undef NAME
 #undef TARGET
 #undef WIDTH
+#undef REGISTERS
 #undef REPEATED
 #undef LOOK_UP
 #undef PICK
@@ -39,3 +40,5 @@ VECTOR(double, Doubles);
 #undef PAIR_PRODUCTS
 #undef LARGER
 #undef WIDEN
+#undef BITS_OF_BOTH
+#undef SIGNS

@@ -28,6 +28,7 @@ static void update_animal(void *work, int64_t animal);
         update_animal(work, animal); \
     }
 #define update_portable update_animal
+#define update_neon update_animal /* the compiler takes two vectors for the eight */
 #ifdef HAVE_X86
 UPDATE(avx2, TARGET_AVX2)
 #define update_avx512 update_avx2

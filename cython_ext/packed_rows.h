@@ -9,18 +9,24 @@
 
 enum { ROW_DOT, ROW_ADD, ROW_DECODE };
 
-/* ROW_DOT returns the sum of value * x; ROW_ADD adds the values to x; ROW_DECODE stores them. */
-ALWAYS_INLINE double row_portable(int job, const uint64_t *row, int64_t words, const double *value,
-                                  double *x) {
-    double sum[4] = {0};
-    const uint8_t *bytes = (const uint8_t *)row;
-    for (int64_t b = 0; b < 8 * words; b++, x += 4)
-        for (int k = 0; k < 4; k++) {
-            double z = value[(bytes[b] >> 2 * k) & 3];
-            if (job == ROW_DOT) sum[k] += z * x[k];
-            else x[k] = job == ROW_ADD ? x[k] + z : z;
+/* ROW_DOT returns the sum of value * x; ROW_ADD adds the values to x; ROW_DECODE stores them.
+   Vectors of 16 bytes, as NEON's are, hold two values: half of a byte looks them up. */
+ALWAYS_INLINE double row_job_portable(int job, const uint64_t *row, int64_t words,
+                                      const double *value, double *x) {
+    typedef double Two __attribute__((vector_size(16), aligned(8), may_alias));
+    Two table[16], sum[8] = {{0}}, *pairs = (Two *)x;
+    UNROLLED for (int k = 0; k < 16; k++) table[k] = (Two){value[k % 4], value[k / 4]};
+    for (int64_t w = 0; w < words; w++, pairs += 16) {
+        const uint64_t codes = row[w];
+        UNROLLED for (int k = 0; k < 16; k++) {
+            const Two z = table[codes >> 4 * k & 15];
+            if (job == ROW_DOT) sum[k % 8] += z * pairs[k];
+            else if (job == ROW_ADD) pairs[k] += z;
+            else pairs[k] = z;
         }
-    return sum[0] + sum[1] + sum[2] + sum[3];
+    }
+    const Two total = sum[0] + sum[1] + sum[2] + sum[3] + sum[4] + sum[5] + sum[6] + sum[7];
+    return total[0] + total[1];
 }
 
 /* counts: set low bits, set high bits, and codes with both. */
@@ -81,6 +87,7 @@ TARGET_AVX512 ALWAYS_INLINE double row_job_avx512(int job, const uint64_t *row, 
     return _mm512_reduce_add_pd(sum[0] + sum[1] + sum[2] + sum[3] + sum[4] + sum[5] + sum[6]
                                 + sum[7]);
 }
+#endif
 
 /* One copy of the loop for each job, so that no branch is left inside it. */
 #define FOR_EACH_JOB(target, path) \
@@ -90,6 +97,10 @@ TARGET_AVX512 ALWAYS_INLINE double row_job_avx512(int job, const uint64_t *row, 
              : job == ROW_ADD ? row_job_##path(ROW_ADD, row, words, value, x) \
                               : row_job_##path(ROW_DECODE, row, words, value, x); \
     }
+FOR_EACH_JOB(, portable)
+#define row_neon row_portable
+#define count_bits_neon count_bits_portable
+#ifdef HAVE_X86
 FOR_EACH_JOB(TARGET_AVX2, avx2)
 FOR_EACH_JOB(TARGET_AVX512, avx512)
 #endif

@@ -11,4 +11,5 @@ def add_word(
     values: Floats,
     sums: Floats,
     work: Floats,
+    path: int,
 ) -> None: ...

@@ -4,9 +4,10 @@
 
 #include <stdint.h>
 
-enum { PATH_PORTABLE = 0, PATH_AVX2 = 1, PATH_AVX512 = 2 };
+enum { PATH_PORTABLE = 0, PATH_AVX2 = 1, PATH_AVX512 = 2, PATH_NEON = 3 };
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -25,6 +26,13 @@ static inline int best_vector_path(void) {
 #define ON_PATH(path, name, ...) \
     ((path) == PATH_AVX512 ? name##_avx512(__VA_ARGS__) \
      : (path) == PATH_AVX2 ? name##_avx2(__VA_ARGS__) : name##_portable(__VA_ARGS__))
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#define HAVE_NEON 1 /* every such processor has it */
+
+static inline int best_vector_path(void) { return PATH_NEON; }
+#define ON_PATH(path, name, ...) \
+    ((path) == PATH_NEON ? name##_neon(__VA_ARGS__) : name##_portable(__VA_ARGS__))
 #else
 static inline int best_vector_path(void) { return PATH_PORTABLE; }
 #define ON_PATH(path, name, ...) name##_portable(__VA_ARGS__)

@@ -5,13 +5,14 @@ import os
 from genopred.core.errors import InputError
 from genopred.kernels import packed
 
-_NAMES = ("portable", "avx2", "avx512")
+_NAMES = ("portable", "avx2", "avx512", "neon")
 SIMD_VARIABLE = "GENOPRED_SIMD"
 
 
 def available_paths() -> tuple[str, ...]:
     """The names of the instruction sets that this processor has, from the plainest."""
-    return _NAMES[: packed.best_path() + 1]
+    best = packed.best_path()
+    return ("portable", "neon") if _NAMES[best] == "neon" else _NAMES[: best + 1]
 
 
 def path_name() -> str:

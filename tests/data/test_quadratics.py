@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from genopred.core.vector import path_name
 from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.packed import Genotypes
 from genopred.data.genotypes.quadratics import triangle_quadratics
 
 
-@pytest.mark.skipif(path_name() == "portable", reason="the kernel needs AVX2")
+@pytest.mark.usefixtures("vector_path")
 @pytest.mark.parametrize(("count", "first"), [(1, 0), (32, 0), (64, 32), (257, 0), (290, 75)])
 def test_strips_among_some_animals_with_missing_calls(count, first):
     rng = np.random.default_rng(count)

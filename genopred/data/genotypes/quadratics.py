@@ -4,6 +4,7 @@ import numpy as np
 
 from genopred.core import parallel
 from genopred.core.arrays import Floats, Ints, aligned_zeros
+from genopred.core.vector import vector_path
 from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.packed import CODE_DOSAGES, allocate
 from genopred.kernels import quadratics as kernels
@@ -18,7 +19,7 @@ _ENTRY_OF_BYTE = (np.abs(CODE_DOSAGES)[_CODES] @ 3 ** np.arange(4)).astype(np.ui
 def triangle_quadratics(z: CodedGenotypes, snps: slice, animals: Ints, strips: Floats) -> Floats:
     """z′Lz among these animals, SNPs by strips. A strip holds the last rows of a triangle L.
 
-    Each allele must add 1 to z. The strips are in single precision, and the processor has AVX2.
+    Each allele must add 1 to z. The strips are in single precision.
     """
     values, side = z.values[snps].astype(np.float32), kernels.ANIMALS_IN_A_WORD
     packed = allocate(len(values), len(animals))
@@ -34,6 +35,6 @@ def triangle_quadratics(z: CodedGenotypes, snps: slice, animals: Ints, strips: F
         for word in range((len(animals) - len(lower)) // side, len(words)):
             parallel.check_cancelled()
             sums = np.zeros(values.shape, np.float32)
-            kernels.add_word(lower, word, words, entries, values, sums, work)
+            kernels.add_word(lower, word, words, entries, values, sums, work, vector_path())
             total += sums
     return found.sum(axis=2).T
