@@ -2,34 +2,30 @@
 
 These means are further levels after the animals, and each is a weighted sum of earlier levels plus
 a deviation of its own, just as an animal is. The first levels are the `LAGS`, then come the means
-of each cohort's sires and dams, and last the partial sums.
+of each cohort's sires and dams, and last a hub for each mean.
+
+A sum of thousands of dams would fill in the factor of the equations. So a mean is linked only to
+the animals that weigh much in it. The others' Mendelian terms regress on its hub instead, so
+slightly that they stay almost independent, and yet have the covariances with it that the sum gives.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from genopred.core.arrays import Floats, Ints
+from genopred.core.arrays import Floats, Ints, Mask
+from genopred.data.pedigree.inverse import mendelian_operator
 from genopred.data.pedigree.pedigree import Pedigree
 
 # How far unknown parents may be from the known, as variances in genetic variances: all sires, all
 # dams, and by the last cohort the parents of founders, which may come from another population.
 LAGS = {"sires": 0.25, "dams": 0.05, "founders": 4.0}
 
-_OWN_VARIANCE = 0.01  # of a cohort's mean
+_OWN_VARIANCE = 0.01  # of a mean, and the least of a hub
 _AMONG_PARENTS = 0.25  # the variance by which a few known parents may miss the unknown
-_SUMMED_AT_ONCE = 8  # parents: those of one sum are all linked in the inverse
-_VARIANCE_OF_SUMS = 0.002  # what each round of partial sums adds to the mean
-_STAGES = 12  # rounds of sums before a cohort's animals: enough for any number of parents
-
-
-class _Level(NamedTuple):
-    members: Ints
-    weights: Floats
-    variance: float
-    depth: int  # it comes after its members'
+_LINKED = 0.0151  # the weight from which an animal is linked; no simple fraction, to avoid ties
+_INFLATION = 0.1  # the most that hubs add to the variance of any sum of Mendelian terms
 
 
 @dataclass(frozen=True)
@@ -39,81 +35,80 @@ class CohortMeans:
     parents: sparse.csr_array  # without the animals' known parents
     variances: Floats  # of the further levels' deviations
     depth: Ints  # of every level: it is beyond that of all its parents
-    n_means: int  # the further levels that stand in for parents, with the lags
+    n_means: int  # with the lags
 
 
-def _levels_of(cohort: Ints, first: int) -> Ints:
+def _means_of(cohort: Ints) -> Ints:
     """The mean of each cohort's sires and, below, of its dams. The first cohort has the base's."""
-    return np.where(cohort > 0, first + len(LAGS) + 2 * (cohort - 1) + np.arange(2)[:, None], -1)
+    return np.where(cohort > 0, 2 * (cohort - 1) + np.arange(2)[:, None], -1)
 
 
-def _maternal_lines(pedigree: Pedigree) -> Ints:
-    """Each animal's earliest known ancestor through dams alone."""
-    line = np.where(pedigree.dam < 0, np.arange(len(pedigree)), pedigree.dam)
-    while ((earlier := line[line]) != line).any():
-        line = earlier
-    return line
+def _to_means(cohort: Ints, chosen: Mask) -> sparse.csr_array:
+    """Animals by means: ½ for each of their `chosen` parents, which are sires above dams."""
+    means = _means_of(cohort)
+    side, animal = np.nonzero(chosen & (means >= 0))
+    shape = len(cohort), 2 * int(cohort.max())
+    return sparse.csr_array((np.full(len(side), 0.5), (animal, means[side, animal])), shape)
 
 
-def _summed(members: Ints, weights: Floats, depth: int, first: int) -> tuple[_Level, list[_Level]]:
-    """A weighted sum of a few levels, and the partial sums, from level `first`, that it needs."""
-    sums: list[_Level] = []
-    while len(members) > _SUMMED_AT_ONCE:
-        starts = np.arange(0, len(members), _SUMMED_AT_ONCE)
-        totals = np.add.reduceat(weights, starts)
-        for start, total in zip(starts, totals, strict=True):
-            part = slice(start, start + _SUMMED_AT_ONCE)
-            # With this variance, the mean's does not depend on which parents share a sum.
-            variance = _VARIANCE_OF_SUMS / total
-            sums.append(_Level(members[part], weights[part] / total, variance, depth))
-        members, weights = first + np.arange(len(sums) - len(starts), len(sums)), totals
-        depth += 1
-    return _Level(members, weights, 0, depth), sums
+def _stand_ins(pedigree: Pedigree, cohort: Ints, is_unknown: Mask) -> sparse.csr_array:
+    """Animals by lags and means: what takes the place of their unknown parents."""
+    of_founders = pedigree.is_founder * cohort / max(cohort.max(), 1)
+    lags = np.column_stack([*(is_unknown & (cohort > 0)) / 2, of_founders])
+    return sparse.hstack([sparse.csr_array(lags), _to_means(cohort, is_unknown)], format="csr")
 
 
-def _mean(whole: _Level, count: int, earlier: int) -> _Level:
-    """Of `count` parents. The mean of the `earlier` cohort counts as one more."""
-    members = np.append(whole.members, earlier)
-    weights = np.append(count * whole.weights, 1) / (count + 1)
-    return _Level(members, weights, _OWN_VARIANCE + _AMONG_PARENTS / (count + 1), whole.depth)
+def _known_parents(parents: Ints, cohort: Ints) -> tuple[sparse.csr_array, Ints]:
+    """Means by animals: each parent's share of a cohort's offspring; and the numbers of parents."""
+    means, shape = _means_of(cohort)[parents >= 0], (2 * int(cohort.max()), len(cohort))
+    shares = 1 / np.bincount(means)[means]
+    weights = sparse.csr_array((shares, (means, parents[parents >= 0])), shape)
+    return weights, np.diff(weights.indptr)
+
+
+def _split(weights: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Those of the animals that are linked, and the slight ones."""
+    linked = weights * (weights >= _LINKED)
+    return linked, weights - linked
+
+
+def _hubs(slight: sparse.csr_array, mendelian: Floats) -> tuple[sparse.csr_array, Floats]:
+    """The animals' regressions on the hubs, and the hubs' variances."""
+    covariances = slight @ sparse.diags_array(mendelian)
+    # An animal weighs in several means, and by Gershgorin's bound this allows for all.
+    variances = _OWN_VARIANCE + covariances @ slight.sum(axis=0) / _INFLATION
+    return (sparse.diags_array(1 / variances) @ covariances).T.tocsr(), variances
 
 
 def cohort_means(pedigree: Pedigree, cohort: Ints) -> CohortMeans:
     """Of a pedigree whose animals have these cohorts, each later than its parents'."""
-    count, last = len(pedigree), int(cohort.max())
-    n_means = len(LAGS) + 2 * last
-    means = [_Level(np.zeros(0, np.int64), np.zeros(0), lag, 0) for lag in LAGS.values()]
-    sums: list[_Level] = []
-    order = np.argsort(cohort, kind="stable")
-    _, *later = np.split(order, np.searchsorted(cohort[order], np.arange(1, last + 1)))
-    line = _maternal_lines(pedigree)
-    for before, animals in enumerate(later):
-        earlier = _levels_of(np.array([before]), count)[:, 0]
-        for of_side, level in zip((pedigree.sire, pedigree.dam), earlier, strict=True):
-            known = of_side[animals][of_side[animals] >= 0]
-            parents, uses = np.unique(known, return_counts=True)
-            # Sums of relatives add the least to the factor of the equations.
-            by_line, first = np.argsort(line[parents], kind="stable"), count + n_means + len(sums)
-            weights = uses[by_line] / len(known)
-            whole, partial = _summed(parents[by_line], weights, _STAGES * before + 1, first)
-            means.append(_mean(whole, len(parents), level))
-            sums += partial
-    further = means + sums
+    parents = np.array([pedigree.sire, pedigree.dam])
+    stand_ins = _stand_ins(pedigree, cohort, parents < 0)
+    weights, counts = _known_parents(parents, cohort)
+    weights = sparse.diags_array(counts / (counts + 1)) @ weights
+    count, n_lags = len(counts), len(LAGS)
 
-    is_unknown = np.array([pedigree.sire, pedigree.dam]) < 0
-    stand_ins = np.where(is_unknown, _levels_of(cohort, count), -1)
-    side, animal = np.nonzero(stand_ins >= 0)
-    of_founders = np.where(pedigree.is_founder[animal], count + 2, -1)
-    sizes, halves = [len(level.members) for level in further], np.full(len(animal), 0.5)
-    rows = [animal, animal, animal, count + np.arange(len(further)).repeat(sizes)]
-    columns = [stand_ins[side, animal], count + side, of_founders]
-    columns += [level.members for level in further]
-    values = [halves, halves, halves * cohort[animal] / last, *(level.weights for level in further)]
-    row, column, value = map(np.concatenate, (rows, columns, values))
-    kept, size = column >= 0, count + len(further)
+    # A slight parent is its Mendelian term and its own parents; theirs are their cohort's means.
+    linked, slight = _split(weights)
+    linked_above, slight_above = _split(slight - slight @ mendelian_operator(pedigree))
+    beyond = slight_above @ _to_means(cohort, parents >= 0)
+    beyond += sparse.diags_array(1 / (counts + 1)) @ sparse.eye_array(count, k=-2)  # as one more
+    slight += slight_above
+    on_levels = slight @ stand_ins + beyond @ sparse.eye_array(count, n_lags + count, k=n_lags)
+    on_hubs, of_hubs = _hubs(slight, pedigree.mendelian_variances)
+
+    lags, hubs = (sparse.csr_array((size, len(pedigree))) for size in (n_lags, count))
+    rows = [
+        [None, stand_ins, on_hubs],
+        [lags, None, None],
+        [linked + linked_above, on_levels, sparse.eye_array(count)],
+        [hubs, None, None],
+    ]
+    of_means = _OWN_VARIANCE + _AMONG_PARENTS / (counts + 1)
+    depths = [2 * cohort + 1, [0] * n_lags, 2 * (np.arange(count) // 2 + 1), [0] * count]
     return CohortMeans(
-        sparse.csr_array((value[kept], (row[kept], column[kept])), (size, size)),
-        np.array([level.variance for level in further]),
-        np.append(_STAGES * cohort, [level.depth for level in further]),
-        n_means,
+        sparse.block_array(rows, format="csr"),
+        np.concatenate([list(LAGS.values()), of_means, of_hubs]),
+        np.concatenate(depths),
+        n_lags + count,
     )

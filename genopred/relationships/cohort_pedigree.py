@@ -85,33 +85,31 @@ class CohortRelationship(PedigreeRelationship):
     def root_times(self, vectors: Floats) -> Floats:
         return to_descendants(self, np.sqrt(self._variances)[:, None] * vectors)
 
-    def _beyond_plain(self) -> Iterator[tuple[Ints, Floats, Floats, Floats]]:
-        """Some means at a time: their levels and variances, and their columns of Q and C.
+    def _beyond_plain(self) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """Some further levels at a time: their variances, and their columns of Q and C.
 
-        Q has the animals' shares of the means, and the plain A falls short by Q·C′ + C·Q′.
+        Q has the animals' shares of them, and the plain A falls short by Q·C′ + C·Q′.
         """
-        means = self._count + np.arange(self.means.n_means)
-        direct = self.means.parents[: self._count][:, means].tocsc()
-        for part in parallel.blocks(len(means), _COLUMNS_AT_ONCE):
-            related, _ = self.columns(means[part])
+        further = np.arange(self._count, self.size)
+        direct = self.means.parents[: self._count, self._count :].tocsc()
+        for part in parallel.blocks(len(further), _COLUMNS_AT_ONCE):
+            related, _ = self.columns(further[part])
             shares = to_descendants(self.pedigree, direct[:, part].toarray())
-            of_means = to_descendants(self.pedigree, direct @ related[means])
-            own = related[means[part]].diagonal()
-            yield means[part], own, shares, related[: self._count] - of_means / 2
+            through = to_descendants(self.pedigree, direct @ related[further])
+            yield related[further[part]].diagonal(), shares, related[: self._count] - through / 2
 
     @cached_property
     def _diagonal(self) -> Floats:
-        """That of a partial sum, which no result shows, is only its own variance."""
-        diagonal = np.append(1 + self.pedigree.inbreeding, self.means.variances)
-        for levels, own, shares, related in self._beyond_plain():
-            diagonal[levels] = own
-            diagonal[: self._count] += 2 * np.vecdot(shares, related)
-        return diagonal
+        parts = [1 + self.pedigree.inbreeding]
+        for own, shares, related in self._beyond_plain():
+            parts[0] += 2 * np.vecdot(shares, related)
+            parts.append(own.copy())
+        return np.concatenate(parts)
 
     def among(self, levels: Ints) -> Floats:
         if (levels >= self._count).any():
             return Relationship.among(self, levels)
-        parts = [(shares[levels], related[levels]) for *_, shares, related in self._beyond_plain()]
+        parts = [(shares[levels], related[levels]) for _, shares, related in self._beyond_plain()]
         shares, related = map(np.hstack, zip(*parts, strict=True))
         matrix = super().among(levels)
         add_product(matrix, np.hstack([shares, related]), np.hstack([related, shares]).T)
@@ -124,8 +122,9 @@ class CohortRelationship(PedigreeRelationship):
         return Means(whole.diagonal - of_lags.diagonal, whole.off_diagonal - of_lags.off_diagonal)
 
     def ancestors(self, animals: Ints) -> Ints:
-        """With the parents of every cohort, and their ancestors."""
-        return super().ancestors(np.union1d(animals, np.flatnonzero(self.pedigree.is_parent)))
+        """With those that the means are linked to, and their ancestors."""
+        linked = self.means.parents[self._count :, : self._count].indices
+        return super().ancestors(np.union1d(animals, linked))
 
     def inverse_among(self, kept: Ints) -> sparse.csr_array:
         levels = np.append(kept, np.arange(self._count, self.size))

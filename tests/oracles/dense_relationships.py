@@ -109,10 +109,10 @@ def metafounders(rng, pedigree):
 
 
 def cohort_matrix(pedigree, cohort):
-    """The animals, the lags and each cohort's mean sire and dam, from their defining equations."""
+    """The animals, the lags, each cohort's mean sire and dam as exact sums, and their hubs."""
     count, last = len(pedigree), cohort.max()
-    size, inbreeding = count + 3 + 2 * last, tabular_a(pedigree.sire, pedigree.dam).diagonal() - 1
-    p, d = np.zeros((size, size)), np.append(np.ones(count), [0.25, 0.05, 4] + [0.01] * 2 * last)
+    size, inbreeding = count + 3 + 4 * last, tabular_a(pedigree.sire, pedigree.dam).diagonal() - 1
+    p, d = np.zeros((size, size)), np.append(np.ones(count), [0.25, 0.05, 4] + [0.01] * 4 * last)
     for side, parents in enumerate((pedigree.sire, pedigree.dam)):
         for animal, parent in enumerate(parents):
             if parent >= 0:
@@ -125,15 +125,14 @@ def cohort_matrix(pedigree, cohort):
             level, known = count + 1 + 2 * born + side, parents[(cohort == born) & (parents >= 0)]
             n = len(set(known))
             np.add.at(p[level], known, n / (n + 1) / max(len(known), 1))
-            p[level, level - 2] = (born > 1) / (n + 1)
-            rounds = np.ceil(np.log(max(n, 2)) / np.log(8) - 1e-9) - 1  # of partial sums
-            d[level] += 0.25 / (n + 1) + 0.002 * rounds * (n / (n + 1)) ** 2
+            p[level, [level - 2, level + 2 * last]] = (born > 1) / (n + 1), 1
+            d[level] += 0.25 / (n + 1)
     t = np.linalg.inv(np.eye(size) - p)
     return t * d @ t.T
 
 
 def cohorts(_rng, pedigree):
-    """So many cohorts that none needs partial sums, and with founders in the later ones."""
+    """Cohorts so small that all their parents are linked, with founders in the later ones."""
     cohort = np.maximum(np.arange(len(pedigree)) // 6, pedigree.generations)
     for animal, parents in enumerate(zip(pedigree.sire, pedigree.dam, strict=True)):
         cohort[animal] = max([cohort[animal], *(cohort[p] + 1 for p in parents if p >= 0)])

@@ -36,18 +36,34 @@ def records_of(pedigree, animal, classes=()):
     return Records(pedigree.ids, animal, ["y"], values, np.ones(values.shape), fixed)
 
 
-def test_partial_sums_leave_the_matrix_of_the_definition(pedigree):
-    related, k = CohortRelationship(pedigree, BORN), cohort_matrix(pedigree, BORN)
-    assert related.size > len(k) + 20
-    whole, animals = related.times(np.eye(related.size)), np.arange(0, len(BORN), 3)
-    assert_allclose(whole[: len(k), : len(k)], k, atol=1e-12)
-    assert_allclose(related.diagonal()[: len(k)], k.diagonal(), atol=1e-12)
+def test_the_parts_of_the_matrix_agree_where_hubs_stand_for_many_dams(pedigree):
+    related = CohortRelationship(pedigree, BORN)
+    k, animals = related.times(np.eye(related.size)), np.arange(0, len(BORN), 3)
+    assert_allclose(related.diagonal(), k.diagonal(), atol=1e-12)
     assert_allclose(related.among(animals), k[np.ix_(animals, animals)], atol=1e-12)
-    assert_allclose(related.precision().matrix @ whole, np.eye(related.size), atol=1e-8)
+    assert_allclose(related.precision().matrix @ k, np.eye(related.size), atol=1e-8)
+    levels = np.append(kept := related.ancestors(animals[-3:]), np.arange(len(BORN), related.size))
+    assert len(kept) < len(BORN) / 2
+    assert_allclose(
+        related.inverse_among(kept) @ k[levels][:, levels], np.eye(len(levels)), atol=1e-8
+    )
+
+
+def test_hubs_give_a_mean_the_covariances_of_the_exact_sum(pedigree):
+    related, exact = CohortRelationship(pedigree, BORN), cohort_matrix(pedigree, BORN)
+    k, of_dams = related.times(np.eye(related.size)), len(BORN) + related.means.n_means - 1
+    last = np.flatnonzero(BORN == GENERATIONS - 2)
+    is_dam = np.isin(last, pedigree.dam)
+    assert related.means.parents[[of_dams], last].astype(bool).sum() < is_dam.sum() / 2
+    selection = is_dam / is_dam.sum() - ~is_dam / (~is_dam).sum()
+    assert k[of_dams, last] @ selection == pytest.approx(exact[of_dams, last] @ selection, rel=0.1)
+    first = BORN == 0
+    assert np.linalg.eigvalsh(k[: len(BORN), : len(BORN)][first][:, first]).max() < 1.1
 
 
 def test_reliabilities_leave_out_the_variance_of_the_lags(pedigree):
-    related, k = CohortRelationship(pedigree, BORN), cohort_matrix(pedigree, BORN)
+    related = CohortRelationship(pedigree, BORN)
+    k = related.times(np.eye(related.size))
     records, lags = records_of(pedigree, np.arange(len(BORN))), len(BORN) + np.arange(3)
     model = build_model(animal_model(records), records, {"additive": related})
     solution = fit(Equations(model), {"genetic": np.eye(1), "residual": np.eye(1)}).solution
@@ -71,3 +87,13 @@ def test_offspring_place_a_parent_and_a_genotype_marks_a_young_animal():
     pedigree = Pedigree.from_parents([-1, -1, -1, -1, 0, 4, 5], [-1, -1, -1, -1, -1, -1, 1])
     found = cohorts(pedigree, NO_YEARS[:7], records_of(pedigree, np.array([6])), np.array([1, 2]))
     assert_array_equal(found, [0, 2, 3, 0, 1, 2, 3])
+
+
+@pytest.mark.parametrize("interval", [3, 0.5])
+def test_a_year_s_animals_are_one_cohort_whatever_the_generation_interval(pedigree, interval):
+    years = 2000 + np.floor(BORN * interval + (np.arange(len(BORN)) % 3) * (interval > 1))
+    found = cohorts(pedigree, years, records_of(pedigree, NOBODY), NOBODY)
+    for year in np.unique(years[BORN > 1]):
+        late_founders = found[(years == year) & pedigree.is_founder]
+        assert_allclose(late_founders, found[years == year].mean(), atol=0.6)
+    assert interval < 1 or (found == years - 2000).all()
