@@ -70,8 +70,8 @@ def cohorts(pedigree: Pedigree, years: Floats, records: Records, genotyped: Ints
     """Each is later than its parents'. A genotyped animal that nothing else places is young."""
     period, layers = _periods(years), by_layer(pedigree.generations)
     rough, has_say = _after_parents(pedigree, layers, period), ~pedigree.is_founder
-    # Where generations are shorter than periods, a period's animals have been moved on.
-    known = np.maximum(period, _by_level(period, rough, has_say)[1])
+    # Where generations are shorter than periods, founders must move on with the others.
+    known = np.where(has_say, period, np.maximum(period, _by_level(period, rough, has_say)[1]))
     known = np.where(known < 0, _by_contemporaries(records, rough, has_say), known)
     cohort, childless = _after_parents(pedigree, layers, known), np.iinfo(np.int64).max
     first_offspring = np.full(len(cohort) + 1, childless)
