@@ -19,11 +19,16 @@ enum { MOST_STEPS = 60, GROUP = 4, LINE = 64 };
 #endif
 
 #ifdef HAVE_X86
+/* The allele counts of the two calls in four bits. */
+#define FIRST_COUNT _mm_setr_epi8(2, 1, 1, 0, 2, 1, 1, 0, 2, 1, 1, 0, 2, 1, 1, 0)
+#define SECOND_COUNT _mm_setr_epi8(2, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0)
+
 #define NAME(name) name##_avx2
 #define TARGET TARGET_AVX2
 #define WIDTH 32
 #define ROWS 2
 #define PAIR_SUMS(a, b) (Words) _mm256_maddubs_epi16((__m256i)(a), (__m256i)(b))
+#define LOOK_UP(table, a) (Words) _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), (__m256i)(a))
 #include "digits_template.h"
 
 #define NAME(name) name##_avx512
@@ -31,6 +36,7 @@ enum { MOST_STEPS = 60, GROUP = 4, LINE = 64 };
 #define WIDTH 64
 #define ROWS 4
 #define PAIR_SUMS(a, b) (Words) _mm512_maddubs_epi16((__m512i)(a), (__m512i)(b))
+#define LOOK_UP(table, a) (Words) _mm512_shuffle_epi8(_mm512_broadcast_i32x4(table), (__m512i)(a))
 #include "digits_template.h"
 #endif
 

@@ -1,15 +1,30 @@
 /* The two products for one vector width. digits.h includes this once for each, having defined
-   NAME, TARGET, WIDTH (bytes), ROWS (what the registers hold) and PAIR_SUMS. */
+   NAME, TARGET, WIDTH (bytes), ROWS (what the registers hold), PAIR_SUMS and, if the processor
+   can look up each byte in a table of 16, LOOK_UP. */
 typedef uint16_t NAME(Words) __attribute__((vector_size(WIDTH), aligned(1), may_alias));
 typedef int32_t NAME(Sums) __attribute__((vector_size(WIDTH), aligned(1), may_alias));
 #define Words NAME(Words)
 #define Sums NAME(Sums)
 
-/* PLINK's codes as allele counts with a missing call at 1. */
-TARGET ALWAYS_INLINE Words NAME(recode)(const uint8_t *codes) {
+/* `plane` takes one of the four calls in each byte that `load` gave. It turns PLINK's code into an
+   allele count, with a missing call at 1. */
+#ifdef LOOK_UP
+TARGET ALWAYS_INLINE Words NAME(load)(const uint8_t *codes) { return *(const Words *)codes; }
+
+TARGET ALWAYS_INLINE Words NAME(plane)(Words calls, int plane) {
+    Words two_calls = (calls >> 4 * (plane / 2)) & 0x0F0F;
+    return plane % 2 ? LOOK_UP(SECOND_COUNT, two_calls) : LOOK_UP(FIRST_COUNT, two_calls);
+}
+#else
+TARGET ALWAYS_INLINE Words NAME(load)(const uint8_t *codes) {
     Words flipped = ~*(const Words *)codes;
     return flipped - ((flipped >> 1) & 0x5555);
 }
+
+TARGET ALWAYS_INLINE Words NAME(plane)(Words calls, int plane) {
+    return (calls >> 2 * plane) & 0x0303;
+}
+#endif
 
 TARGET ALWAYS_INLINE Sums NAME(low_halves)(Words sums) { return ((Sums)sums << 16) >> 16; }
 TARGET ALWAYS_INLINE Sums NAME(high_halves)(Words sums) { return (Sums)sums >> 16; }
@@ -20,15 +35,15 @@ TARGET ALWAYS_INLINE void NAME(dot_block)(int group, const uint8_t **rows, int64
                                           int64_t ahead, int64_t **out) {
     Words sums[ROWS][GROUP] = {0};
     for (int64_t byte = first; byte < last; byte += WIDTH) {
-        Words counts[ROWS];
+        Words calls[ROWS];
         UNROLL for (int r = 0; r < ROWS; r++) {
-            counts[r] = NAME(recode)(rows[r] + byte);
+            calls[r] = NAME(load)(rows[r] + byte);
             __builtin_prefetch(rows[r] + byte + ahead, 0, 2);
         }
         const int8_t *line = digits + 4 * (byte & -LINE) + (byte & (LINE - 1));
         UNROLL for (int plane = 0; plane < 4; plane++, line += LINE) {
             Words of_plane[ROWS];
-            UNROLL for (int r = 0; r < ROWS; r++) of_plane[r] = (counts[r] >> 2 * plane) & 0x0303;
+            UNROLL for (int r = 0; r < ROWS; r++) of_plane[r] = NAME(plane)(calls[r], plane);
             UNROLL for (int c = 0; c < group; c++) {
                 Words column = *(const Words *)(line + c * length);
                 IN_REGISTER(column);
@@ -82,20 +97,20 @@ TARGET static void NAME(dot_digits)(const uint8_t *packed, int64_t stride, int64
 
 /* Bytes of two SNPs side by side, for `planes` of their four and `group` columns. While it works,
    it fetches its share of the next SNPs' lines, from `ahead` on. */
-TARGET ALWAYS_INLINE void NAME(add_block)(int group, int planes, const Words *pairs, int shift,
+TARGET ALWAYS_INLINE void NAME(add_block)(int group, int planes, const Words *pairs, int first,
                                           const int32_t *digits, int64_t columns, int32_t *out,
                                           int64_t length, const uint8_t *ahead, int64_t stride) {
     enum { SHARE = MOST_STEPS * WIDTH / LINE };
     Words sums[4][GROUP] = {0};
     _Pragma("GCC unroll 2") for (int step = 0; step < MOST_STEPS; step++, digits += columns) {
         Words counts[4];
-        UNROLL for (int r = 0; r < planes; r++) counts[r] = (pairs[step] >> (shift + 2 * r)) & 0x0303;
+        UNROLL for (int r = 0; r < planes; r++) counts[r] = NAME(plane)(pairs[step], first + r);
         UNROLL for (int c = 0; c < group; c++)
             UNROLL for (int r = 0; r < planes; r++) {
                 sums[r][c] += PAIR_SUMS(counts[r], (Sums){0} + digits[c]);
                 IN_REGISTER(sums[r][c]);
             }
-        if (!shift && step < SHARE) __builtin_prefetch(ahead + step * stride, 0, 2);
+        if (!first && step < SHARE) __builtin_prefetch(ahead + step * stride, 0, 2);
     }
     UNROLL for (int r = 0; r < planes; r++)
         UNROLL for (int c = 0; c < group; c++) {
@@ -115,7 +130,7 @@ TARGET ALWAYS_INLINE void NAME(add_tile)(int group, int planes, const uint8_t *p
             const uint8_t *one = packed + LEAST(snp + 2 * step, snps - 1) * stride;
             const uint8_t *two = packed + LEAST(snp + 2 * step + 1, snps - 1) * stride;
             for (int64_t byte = 0; byte < bytes; byte += WIDTH) {
-                Words a = NAME(recode)(one + byte), b = NAME(recode)(two + byte);
+                Words a = NAME(load)(one + byte), b = NAME(load)(two + byte);
                 pairs[byte / WIDTH][0][step] = (a & 0x00FF) | (b << 8);
                 pairs[byte / WIDTH][1][step] = (a >> 8) | (b & 0xFF00);
             }
@@ -126,7 +141,7 @@ TARGET ALWAYS_INLINE void NAME(add_tile)(int group, int planes, const uint8_t *p
                 for (int odd = 0; odd < 2; odd++) {
                     int64_t later = 2 * MOST_STEPS + MOST_STEPS * (odd * WIDTH + 2 * (byte % LINE)) / LINE;
                     UNROLL for (int plane = 0; plane < 4; plane += planes)
-                        NAME(add_block)(group, planes, pairs[byte / WIDTH][odd], 2 * plane,
+                        NAME(add_block)(group, planes, pairs[byte / WIDTH][odd], plane,
                                         digits + column, columns,
                                         line + column * length + 16 * (4 * odd + plane), length,
                                         packed + (snp + later) * stride + byte, stride);
@@ -150,3 +165,4 @@ TARGET static void NAME(add_digits)(const uint8_t *packed, int64_t stride, int64
 #undef WIDTH
 #undef ROWS
 #undef PAIR_SUMS
+#undef LOOK_UP

@@ -14,7 +14,7 @@ from genopred.relationships.genomic import Genomic
 from genopred.relationships.low_rank import LowRank, SegmentFactor
 from genopred.relationships.relationship import random_signs
 
-_EVEN = 8  # the largest element of a vector that one digit serves, in root mean squares
+_EVEN = 64  # the largest element of a vector that one digit serves, in root mean squares
 
 
 def _digits(rows: Floats, rough: int) -> int:
