@@ -6,7 +6,7 @@ import numpy as np
 
 from genopred.core.arrays import Floats
 from genopred.relationships.blend import Means
-from genopred.relationships.low_rank import LowRank
+from genopred.relationships.low_rank import EXPLAINED, LowRank
 from genopred.relationships.relationship import Relationship
 
 
@@ -24,8 +24,8 @@ class Genomic(Relationship):
         """The mean diagonal and off-diagonal of G."""
 
     @abstractmethod
-    def factor(self, most_rank: int) -> LowRank:
-        """A factor of G. Only one that is made from genotypes has its rank limited."""
+    def factor(self, most_rank: int, explained: float = EXPLAINED) -> LowRank:
+        """A factor of G. One that is made from genotypes ends at this rank or share of variance."""
 
     def typical_variance(self) -> float:
         return float(self.diagonal().mean())

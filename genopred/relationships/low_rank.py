@@ -14,8 +14,8 @@ from genopred.data.genotypes.packed import MISSING_CODE
 
 MAX_RANK = 6144
 ANIMALS_AT_ONCE = 4096
+EXPLAINED = 0.99  # of the variance of the genotypes
 
-_EXPLAINED = 0.99
 _SNPS_IN_A_SEGMENT = 512
 _LINES_FOR_COMPONENTS = 16  # of 256 animals each
 
@@ -50,14 +50,16 @@ class RootFactor(LowRank):
 class SegmentFactor(LowRank):
     """The factor from the principal components of each segment of Z, where G = ZZ′."""
 
-    def __init__(self, z: CodedGenotypes, most_rank: int = MAX_RANK) -> None:
+    def __init__(
+        self, z: CodedGenotypes, most_rank: int = MAX_RANK, explained: float = EXPLAINED
+    ) -> None:
         self._centred = CodedGenotypes(z.genotypes, z.values - z.values[:, [MISSING_CODE]])
         self._means = z.values[:, MISSING_CODE]
         order = z.genotypes.snps.along_genome()
         self._segments = [order[part] for part in parallel.blocks(len(order), _SNPS_IN_A_SEGMENT)]
         spectra = parallel.map_in_threads(self._decompose, self._segments, uses_blas=True)
         ordered = np.sort(np.concatenate([values for values, _ in spectra]))[::-1]
-        enough = int(np.searchsorted(np.cumsum(ordered.clip(0)), _EXPLAINED * ordered.sum()))
+        enough = int(np.searchsorted(np.cumsum(ordered.clip(0)), explained * ordered.sum()))
         smallest = ordered[min(enough, most_rank - 1, len(ordered) - 1)]
         self._components = [rows[values >= smallest] for values, rows in spectra]
         self._starts = np.cumsum([0, *map(len, self._components)])

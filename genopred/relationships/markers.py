@@ -11,14 +11,14 @@ from genopred.data.genotypes.gram import dense_g
 from genopred.data.genotypes.vanraden import g_diagonal, g_sum
 from genopred.relationships.blend import Means
 from genopred.relationships.genomic import Genomic
-from genopred.relationships.low_rank import LowRank, SegmentFactor
+from genopred.relationships.low_rank import EXPLAINED, LowRank, SegmentFactor
 from genopred.relationships.relationship import random_signs
 
 _EVEN = 64  # the largest element of a vector that one digit serves, in root mean squares
 
 
 def _digits(rows: Floats, rough: int) -> int:
-    """Rounding goes by the largest element, so any that stand out, as sires do, take two."""
+    """Rounding goes by the largest element, so a row in which one stands far out takes two."""
     if rough < 2:
         return ROUGH if rough else PRECISE
     is_even = np.abs(rows).max(axis=1) <= _EVEN * np.sqrt(np.vecdot(rows, rows) / rows.shape[1])
@@ -38,7 +38,7 @@ class MarkerRelationship(Genomic):
         self.z, self._keep = z, keep
         self.size = self.dense_size = z.genotypes.n_animals
         self.cost = 2.0 * self.size * len(z.values)
-        self._factors: dict[int, LowRank] = {}  # traits and folds share them
+        self._factors: dict[tuple[int, float], LowRank] = {}  # traits and folds share them
 
     @cached_property
     def _products(self) -> FixedPointGenotypes:
@@ -72,7 +72,7 @@ class MarkerRelationship(Genomic):
     def means(self) -> Means:
         return Means.from_sums(self.diagonal(), g_sum(self.z))
 
-    def factor(self, most_rank: int) -> LowRank:
-        if most_rank not in self._factors:
-            self._factors[most_rank] = SegmentFactor(self.z, most_rank)
-        return self._factors[most_rank]
+    def factor(self, most_rank: int, explained: float = EXPLAINED) -> LowRank:
+        if (limits := (most_rank, explained)) not in self._factors:
+            self._factors[limits] = SegmentFactor(self.z, *limits)
+        return self._factors[limits]

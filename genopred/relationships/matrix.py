@@ -11,7 +11,7 @@ from genopred.core.arrays import Floats, Ints, Labels
 from genopred.core.linalg import dense
 from genopred.relationships.blend import Means
 from genopred.relationships.genomic import Genomic
-from genopred.relationships.low_rank import LowRank, RootFactor
+from genopred.relationships.low_rank import EXPLAINED, LowRank, RootFactor
 from genopred.relationships.relationship import Precision, not_a_covariance, random_signs
 
 log = logging.getLogger(__name__)
@@ -99,5 +99,5 @@ class MatrixRelationship(Genomic):
     def means(self) -> Means:
         return Means.of_matrix(self.matrix)
 
-    def factor(self, most_rank: int) -> LowRank:  # noqa: ARG002
+    def factor(self, most_rank: int, explained: float = EXPLAINED) -> LowRank:  # noqa: ARG002
         return RootFactor(self.root)

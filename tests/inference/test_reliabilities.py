@@ -131,6 +131,21 @@ def test_every_sire_is_near_his_exact_reliability_or_the_run_says_how_far(name, 
     assert as_huge.of_all.mean() < 0.015
 
 
+@pytest.mark.parametrize(
+    ("command", "basis", "mean_error"),
+    [("gblup", "exact values of a sample", 0.003), ("ssgblup", "simulated records", 0.025)],
+)
+def test_many_genotyped_animals_take_fewer_solves(monkeypatch, command, basis, mean_error):
+    model, variances = Herd(Shape(herds=8, cows=25, years=4), 1).model(command)
+    usual = plan.plan_for(model).sample
+    monkeypatch.setattr(plan, "_MANY_GENOTYPED", 1)
+    with as_if_huge(model):
+        assert sum(plan.plan_for(model).sample[:3]) <= sum(usual[:3]) / 4
+        found, stated = approximated(model, variances)
+    assert stated["reliability_method"].endswith(basis)
+    assert np.abs(found - exact_reliabilities(model, variances)).mean() < mean_error
+
+
 @pytest.mark.parametrize(("command", "tolerance"), [("gblup", 0.01), ("ssgblup", 0.15)])
 def test_the_regression_on_g_absorbs_single_sire_groups_without_any_solve(command, tolerance):
     herd = Herd(Shape(single_sire=1, h2=0.4, **SMALL), 1)

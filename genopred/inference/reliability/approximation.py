@@ -73,12 +73,13 @@ def _with_the_mean(model: Model, pedigree: Pedigree) -> Floats:
 
 
 def _genomic(
-    model: Model, relationship: GenomicBlend, variances: Variances, rank: int
+    model: Model, relationship: GenomicBlend, variances: Variances, plan: Plan
 ) -> Approximation:
     root = np.linalg.cholesky(variances[GENETIC])
     own = OwnRecords(model, variances, root, known_classes=True).separately()
     evidence = partial(in_classes, model, variances, carriers_of(model))
-    errors = genomic_errors(relationship, rank, own, evidence)
+    factor = relationship.genomic.factor(plan.rank, plan.explained)
+    errors = genomic_errors(relationship, factor, own, evidence)
     alone = stacks.invert_each(own + stacks.identity(len(root)))
     shares = _shares(root, errors)
     return Approximation(shares, _shares(root, alone), _REGRESSION, _turned(errors, root))
@@ -126,11 +127,12 @@ class _SingleStep:
         self._outside = stacks.invert_each(given_known[..., genotyped])
         self._outside -= stacks.identity(len(root)) / self._unexplained[genotyped]
 
-    def regressed(self, rank: int) -> Floats:
+    def regressed(self, plan: Plan) -> Floats:
         """The errors of the genotyped animals."""
         genetic, genotyped = slice(len(self._root)), self._relationship.genotyped
         sires = SireFamilies(self._pedigree, genotyped, self._own[genetic, genetic], self._retained)
-        return genomic_errors(self._relationship, rank, self._outside, sires.evidence)
+        factor = self._relationship.genomic.factor(plan.rank, plan.explained)
+        return genomic_errors(self._relationship, factor, self._outside, sires.evidence)
 
     def understatement(self) -> Floats:
         """The factor by which the pedigree model's errors exceed those that it would have if the
@@ -187,7 +189,7 @@ def _by_pedigree(
         )
 
     step = _SingleStep(relationship, relatives)
-    errors[..., relationship.genotyped] = of_genotyped = step.regressed(plan.rank)
+    errors[..., relationship.genotyped] = of_genotyped = step.regressed(plan)
     regressed = _shares(root, of_genotyped)
     plain = scaled = step.of_all(regressed) + common
     if plan.in_blocks:
@@ -208,4 +210,4 @@ def approximate(model: Model, variances: Variances, plan: Plan) -> Approximation
         return _by_pedigree(model, pedigree, variances, plan)
     relationship = genomic_blend(model)
     assert relationship is not None
-    return _genomic(model, relationship, variances, plan.rank)
+    return _genomic(model, relationship, variances, plan)

@@ -28,13 +28,15 @@ from genopred.relationships.single_step import SingleStep
 _MANY_LEVELS, _MANY_GENOTYPED = 300_000, 30_000  # from which the sample is much of the run
 _WITHIN_REACH = 600.0  # seconds that nearly exact reliabilities are worth
 _SHARE_OF_MEMORY = 0.45  # of the job's, to which the rank of the factor of G gives way
+# In a large single step the correction makes up for a factor that explains only this much of G.
+_EXPLAINED_IN_A_STEP, _ITS_USUAL_RANK = 0.9, 3072
 _RANK_STEP, _LEAST_RANK = 512, 1024
 _SECONDS_AN_EQUATION = 1.5e-7  # for each column of the factor of G
 _SECONDS_A_LEVEL, _SECONDS_A_GENOTYPE = 1e-6, 4e-10  # in one animal's solve
 _SECONDS_IN_BLOCKS = 2e-5  # for an equation
 _SECONDS_A_MESSAGE = 4e-8  # for an animal, times the square of the size of its state plus 4
 # Up to this many genetic dimensions, each gets the work of a single trait. More must share it.
-_FEW_DIMENSIONS = 2
+FEW_DIMENSIONS = 2
 _WORTH_BLOCKS, _WORTH_SAMPLES, _WORTH_RANK = 60.0, 60.0, 20.0  # seconds, in any case
 _LONG_SOLVE = 3_000_000  # observations and related equations, from which each solve counts
 
@@ -47,6 +49,11 @@ class ExactSample(NamedTuple):
     data_sets: int  # that are simulated to find the sires most in doubt
     tolerance: float
 
+    @property
+    def data_tolerance(self) -> float:
+        """What a solve leaves undone adds to the errors of all animals, and so to a correction."""
+        return self.tolerance if self.size else self.tolerance / 3
+
 
 class Plan(NamedTuple):
     """The method for a model. `memory` is the most that a step takes, apart from its solves."""
@@ -54,7 +61,8 @@ class Plan(NamedTuple):
     sample: ExactSample
     in_blocks: bool  # whether the pedigree model is inverted in blocks
     rank: int  # of the factor of G, at most
-    joint_rank: int  # the same for solving the whole model with it; 0 if that is not to be tried
+    explained: float  # the share of G at which that factor ends
+    joint_rank: int  # its rank for solving the whole model; 0 if that is not to be tried
     most_sires: float  # that may get solves of their own, if the check calls for them
     seconds: float
     memory: float
@@ -97,6 +105,10 @@ def _n_shared_effects(model: Model) -> int:
     return levels * len(model.genetic.dimensions) // len(model.traits)
 
 
+def _is_large_step(model: Model) -> bool:
+    return model.relationship.dense_size >= _MANY_GENOTYPED and pedigree_of(model) is not None
+
+
 def _regression_cost(model: Model, shared: int, rank: int) -> Cost:
     dimensions, genotyped = len(model.genetic.dimensions), model.relationship.dense_size
     seconds = dimensions * (genotyped + shared / 2) * rank**2 / FLOPS
@@ -111,7 +123,7 @@ def _blocks_cost(model: Model) -> Cost:
     size, dimensions = model.n_equations, len(model.genetic.dimensions)
     in_block = min(size, 3 * blocks.MOST_OBSERVATIONS * dimensions)
     at_once = min(blocks.BLOCKS_AT_ONCE, -(-len(model) // blocks.MOST_OBSERVATIONS))
-    width = max(1, dimensions / _FEW_DIMENSIONS)
+    width = max(1, dimensions / FEW_DIMENSIONS)
     memory = 900.0 * width * size + at_once * 8 * affordable.most_values(in_block)
     return Cost(_SECONDS_IN_BLOCKS * width**2 * size, memory)
 
@@ -153,9 +165,12 @@ def _plan_regression(model: Model, room: float) -> tuple[int, Cost] | None:
     shared = _n_shared_effects(model)
     costs = [(rank, _regression_cost(model, shared, rank)) for rank in _ranks(model)]
     dimensions, patience = len(model.genetic.dimensions), costs[0][1].seconds
-    if dimensions > _FEW_DIMENSIONS:
+    if dimensions > FEW_DIMENSIONS:
         patience = max(_WORTH_RANK, 1.5 * patience / dimensions)
-    return next((c for c in costs if c[1].memory <= room and c[1].seconds <= patience), costs[-1])
+    fitting = (c for c in costs if c[1].memory <= room and c[1].seconds <= patience)
+    rank, cost = next(fitting, costs[-1])
+    usual = min(rank, _ITS_USUAL_RANK) if _is_large_step(model) else rank
+    return rank, Cost(_regression_cost(model, shared, usual).seconds, cost.memory)
 
 
 def _plan_joint(model: Model, room: float) -> tuple[int, Cost] | None:
@@ -172,17 +187,29 @@ def _plan_joint(model: Model, room: float) -> tuple[int, Cost] | None:
     return None
 
 
+def _is_large(model: Model) -> bool:
+    return model.genetic.size >= _MANY_LEVELS or model.relationship.dense_size >= _MANY_GENOTYPED
+
+
+def _usual_sample(model: Model) -> ExactSample:
+    if not _is_large(model):
+        return ExactSample(48, 32, 16, 0.02)
+    if _is_large_step(model):  # so many animals' simulated errors tell more than a sample
+        return ExactSample(0, 16, 8, 0.06)
+    if model.relationship.dense_size >= _MANY_GENOTYPED and _regression_suffices(model):
+        return ExactSample(16, 8, 0, 0.06)  # it misses nearly the same in every animal
+    return ExactSample(24, 16, 8, 0.06)
+
+
 def _plan_checks(model: Model) -> tuple[ExactSample, float, float]:
     """The solves, the most sires that may get their own, and the seconds to expect."""
-    genotyped, dimensions = model.relationship.dense_size, len(model.genetic.dimensions)
-    is_large = model.genetic.size >= _MANY_LEVELS or genotyped >= _MANY_GENOTYPED
-    sample = ExactSample(24, 16, 8, 0.06) if is_large else ExactSample(48, 32, 16, 0.02)
-    a_solve = _seconds_a_solve(model)
+    sample, a_solve = _usual_sample(model), _seconds_a_solve(model)
+    dimensions, is_large = len(model.genetic.dimensions), _is_large(model)
     seconds = a_solve * (dimensions * (sample.size + sample.sires) + sample.data_sets)
-    if dimensions <= _FEW_DIMENSIONS or seconds <= _WORTH_SAMPLES:
+    if dimensions <= FEW_DIMENSIONS or seconds <= _WORTH_SAMPLES:
         return sample, _WITHIN_REACH / (dimensions * a_solve), seconds
     count = 4 if len(model) + model.n_related >= _LONG_SOLVE else 8 if is_large else 32
-    return ExactSample(0, count, count, 0.03), count, 2 * count * a_solve
+    return ExactSample(0, count, count, 0.06), count, 2 * count * a_solve
 
 
 def plan_for(model: Model) -> Plan | None:
@@ -190,7 +217,7 @@ def plan_for(model: Model) -> Plan | None:
     if not has_approximation(model):
         return None
     room, nothing = _SHARE_OF_MEMORY * available_memory(), Cost(0, 0)
-    of_blocks, is_narrow = _blocks_cost(model), len(model.genetic.dimensions) <= _FEW_DIMENSIONS
+    of_blocks, is_narrow = _blocks_cost(model), len(model.genetic.dimensions) <= FEW_DIMENSIONS
     is_affordable = of_blocks.seconds <= _WORTH_BLOCKS and of_blocks.memory <= room
     in_blocks = pedigree_of(model) is not None and (is_narrow or is_affordable)
     of_blocks = of_blocks if in_blocks else nothing
@@ -202,4 +229,5 @@ def plan_for(model: Model) -> Plan | None:
     memory = max(whole_pedigree_memory(model), of_blocks.memory, regression.memory, whole.memory)
     sample, most_sires, seconds = _plan_checks(model)
     seconds += whole.seconds if joint_rank else of_blocks.seconds + regression.seconds
-    return Plan(sample, in_blocks, rank, joint_rank, most_sires, seconds, memory)
+    explained = _EXPLAINED_IN_A_STEP if _is_large_step(model) else factor.EXPLAINED
+    return Plan(sample, in_blocks, rank, explained, joint_rank, most_sires, seconds, memory)

@@ -17,6 +17,7 @@ from genopred.core.heartbeat import heartbeat
 from genopred.core.linalg import dense, stacks
 from genopred.model.least_squares import NormalEquations
 from genopred.relationships.gblup import GenomicBlend
+from genopred.relationships.low_rank import LowRank
 
 LEAST_INDEPENDENT = 1e-3
 _NO_WEIGHT = 1e-6
@@ -99,11 +100,10 @@ class _Normal:
 
 
 def _trait_errors(
-    relationship: GenomicBlend, rank: int, traits: list[GenomicRecords]
+    relationship: GenomicBlend, factor: LowRank, traits: list[GenomicRecords]
 ) -> tuple[Floats, Floats]:
     """The error variances and the net weights, traits by genotyped animals."""
     genomic, share = relationship.genomic, relationship.blend.on_g
-    factor = genomic.factor(rank)
     independent = relationship.blend.on_a22 + share * genomic.centred_diagonal()
     normals: list[_Normal] = []
     for animals, scores in factor.blocks():
@@ -125,7 +125,7 @@ def _trait_errors(
 
 def genomic_errors(
     relationship: GenomicBlend,
-    rank: int,
+    factor: LowRank,
     information: Floats,
     evidence: Callable[[Floats, Floats], GenomicRecords],
 ) -> Floats:
@@ -138,7 +138,7 @@ def genomic_errors(
     _, axes = np.linalg.eigh(stacks.attenuate(information, identity).sum(axis=2))
     turned = stacks.transform(information, axes.T)
     weights = stacks.diagonals(turned).clip(_NO_WEIGHT / 2)
-    errors, net = _trait_errors(relationship, rank, list(map(evidence, axes.T, weights)))
+    errors, net = _trait_errors(relationship, factor, list(map(evidence, axes.T, weights)))
     # What the shared effects take of an animal's information is lost across the axes as well.
     # The prior is independent across them, so its part of the precision is set aside.
     left = np.sqrt(np.clip(np.minimum(net, 1 / errors - 1) / weights, 0, 1))

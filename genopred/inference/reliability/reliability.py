@@ -1,9 +1,10 @@
 """Approximate error covariances, corrected and checked by exact ones.
 
 A regression removes what the approximation misses for many animals alike, above all the error of
-the population's mean. It is fitted to a sample of exact values; or, where a sample for each
-dimension would cost too much, to the errors of all animals in simulated data sets. Then the sires
-are checked on their own. The correlations within an animal's block stay as approximated.
+the population's mean. It is fitted to a sample of exact values; or, in a large single step and
+where a sample for each dimension would cost too much, to the errors of all animals in simulated
+data sets. Then the sires are checked on their own. The correlations within an animal's block stay
+as approximated.
 """
 
 import logging
@@ -17,7 +18,7 @@ from genopred.inference.reliability.animal_model import genomic_blend, pedigree_
 from genopred.inference.reliability.approximation import approximate
 from genopred.inference.reliability.calibration import Calibration, smoothed
 from genopred.inference.reliability.contrasts import add_to_blocks, added_errors
-from genopred.inference.reliability.plan import Plan
+from genopred.inference.reliability.plan import FEW_DIMENSIONS, Plan
 from genopred.inference.reliability.relatives import sires_of
 from genopred.inference.reliability.simulated import simulated_errors
 from genopred.inference.reliability.sire_check import PROMISED, Checked, check_sires, discrepancies
@@ -83,8 +84,9 @@ class _Corrector:
         # Without a pedigree, any animal may be a sire.
         pedigree = pedigree_of(model)
         self.sires = np.intersect1d(proper, sires_of(pedigree)) if pedigree else proper
-        self._simulated = simulated_errors(
-            covariance, self._rng, self._sample.data_sets, self._sample.tolerance
+        count, tolerance = self._sample.data_sets, self._sample.data_tolerance
+        self._simulated = (
+            simulated_errors(covariance, self._rng, count, tolerance) if count else None
         )
 
     def _exact_shares(self, row: int, animals: Ints) -> Floats:
@@ -102,6 +104,7 @@ class _Corrector:
 
     def _by_simulation(self, row: int, errors: Floats) -> Floats:
         """Every level's share."""
+        assert self._simulated is not None
         shares = np.full(len(self._own), np.nan)
         seen = self._simulated.missed[:, row] / (self._genetic[row, row] * self._own)
         for stratum in self._strata:
@@ -139,10 +142,12 @@ class _Corrector:
 
         sires, rough = np.setdiff1d(self.sires, solved), self.rough
         doubts = [
-            discrepancies(1 - shares[sires], self._simulated.reliabilities(row)[sires]),
             np.abs(rough.errors[row, sires] - rough.otherwise[row, sires]),
             self._rng.random(len(sires)),
         ]
+        if self._simulated:
+            simulated = self._simulated.reliabilities(row)[sires]
+            doubts.append(discrepancies(1 - shares[sires], simulated))
         return check_sires(correct, sires, doubts, self._sample.sires, self._most_sires)
 
     def errors(self, row: int, of_base: Floats | float) -> Floats:
@@ -155,7 +160,7 @@ class _Corrector:
             self.mean_errors.append(mean_error)
         else:
             shares, solved = self._by_simulation(row, rough), np.zeros(0, np.int64)
-        if self._sample.size or row == 0:
+        if self._sample.size or row == 0 or len(self._genetic) <= FEW_DIMENSIONS:
             self.checks.append(self._check(row, shares, solved))
         return shares * self._own * variance
 

@@ -214,7 +214,9 @@ class _Iterated(System):
             return None
         if wanted == "auto" and len(levels) * len(self.model) <= _FEW:
             return None
-        if not (plan := solver.reliability_plan) or len(levels) <= plan.sample.size:
+        if not (plan := solver.reliability_plan) or len(levels) <= (
+            plan.sample.size or plan.sample.sires
+        ):
             return None
         if self._errors is None or not np.array_equal(self._errors.levels, levels):
             seed = solver.settings.seed
