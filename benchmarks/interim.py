@@ -21,6 +21,7 @@ CASES = {
     "groups": (GAPS, GROUPS, 0.25),
     "selected": (SELECTED, {}, 0.25),
     "selected-groups": (SELECTED | GAPS, GROUPS, 0.25),
+    "selected-gaps": (SELECTED | GAPS, {}, 0.25),
     "metafounders": (GAPS, {"metafounders": None}, 0.25),
     "all-calves": ({}, {}, 0.25),
     "all-genotyped": ({}, {}, 1),

@@ -12,9 +12,9 @@ from inprocess import column, mean_and_error, run, simulated, table, write
 from genopred.core.arrays import Floats, Ints
 from genopred.core.matching import positions
 from genopred.data.genotypes.packed import Genotypes
+from genopred.data.pedigree.births import generations_of_birth
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.methods.metafounders.discovery import Population
-from genopred.methods.metafounders.periods import generations_of_birth
 
 REPLICATES = 8
 LAST = 7

@@ -23,10 +23,11 @@ def packed_blocks(blocks: Floats, genetic: Floats) -> Floats:
     They are in genetic standard deviations, so that single precision holds traits in any units.
     """
     deviations = _deviations(genetic)
-    pairs = zip(*np.triu_indices(len(genetic)), strict=True)
-    return np.array(
-        [(blocks[:, a, b] / deviations[a] / deviations[b]).astype(np.float32) for a, b in pairs]
-    )
+    first, second = np.triu_indices(len(genetic))
+    packed = np.empty((len(first), len(blocks)), np.float32)
+    for row, a, b in zip(packed, first, second, strict=True):
+        row[:] = blocks[:, a, b] / deviations[a] / deviations[b]
+    return packed
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,17 @@ class ErrorBlocks:
     def covariances(self) -> Floats:
         """The genetic covariance matrix of the `names`."""
         return self.contrasts.T @ self.genetic @ self.contrasts
+
+    @property
+    def of_estimates(self) -> Floats:
+        """The covariance matrix of the animals' EBVs of the `names`, as their errors imply it."""
+        errors, deviations = np.zeros(self.genetic.shape), _deviations(self.genetic)
+        known = np.isfinite(self.diagonal)
+        rows, columns = np.triu_indices(len(errors))
+        errors[rows, columns] = errors[columns, rows] = self.errors[:, known].mean(axis=1)
+        explained = self.genetic * self.diagonal[known].mean()
+        explained -= errors * np.outer(deviations, deviations)
+        return self.contrasts.T @ explained @ self.contrasts
 
     def of_sum(self, weights: Mapping[str, float]) -> tuple[Floats, Floats]:
         """Each animal's PEV and prior variance of a weighted sum of some of the `names`."""

@@ -81,6 +81,7 @@ class Standing(NamedTuple):
     variance: float
     is_exact: bool
     definition: str  # of a sum
+    weights: str = "{}"  # as `Merit.weights`, in JSON
 
 
 class Snapshot(NamedTuple):

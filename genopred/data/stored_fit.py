@@ -29,6 +29,11 @@ class Value:
     prior: float = 1.0  # a young animal's variance about the base, less F, in genetic variances
     score_variance: float = np.nan  # among the genotyped animals
     usual: float = np.nan  # the reliability of a new animal's score, whoever its parents are
+    of_mean: float = np.nan  # the variance of the genotyped animals' mean, if G is centred at it
+    # Where unknown parents are like their cohort's known ones: EBVs, and below scores, less
+    # an `UNGROUPED` parent's. They are of the last cohort's sires and dams, and then of the lags
+    # of sires, dams and founders' parents.
+    cohort: list[list[float]] = field(default_factory=list)
 
     def effects(self, by_trait: dict[str, SnpEffects]) -> SnpEffects:
         """Its SNP effects, from those of the table."""
@@ -53,11 +58,20 @@ class Values:
     reliability: Floats
     common: Floats  # the part of the PEV that an animal shares with the young ones
     n_records: Floats
+    # What an animal has of each because its unknown parents are like their cohort, and no base
+    # animals. Where no fit had cohorts, these have no rows.
+    ebv_by_cohort: Floats
+    score_by_cohort: Floats
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Values"]) -> "Values":
         """The breeding values of several fits to the same animals."""
-        return cls(*map(np.hstack, zip(*(vars(part).values() for part in parts), strict=True)))
+
+        def joined(arrays: Sequence[Floats]) -> Floats:
+            rows = max(map(len, arrays))
+            return np.hstack([a if len(a) else np.zeros((rows, a.shape[1])) for a in arrays])
+
+        return cls(*map(joined, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 @dataclass(frozen=True)

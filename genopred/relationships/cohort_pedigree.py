@@ -37,11 +37,10 @@ class CohortRelationship(PedigreeRelationship):
         self.base = None if base is None else np.pad(base, (0, self.size - self._count))
         self.lags = self._count + np.arange(len(LAGS))
 
-    def latest_parent(self) -> Floats:
-        """The weights on all levels that give an unknown parent of the last cohort."""
-        weights, end = np.zeros(self.size), self._count + self.means.n_means
-        weights[[*self.lags[:2], end - 2, end - 1]] = 0.5  # of a sire and of a dam
-        return weights
+    @property
+    def latest_means(self) -> Ints:
+        """The levels of the last cohort's sires and dams."""
+        return self._count + self.means.n_means - np.array([2, 1])
 
     @cached_property
     def _operator(self) -> sparse.csr_array:

@@ -54,11 +54,11 @@ def frame(run, table="ebv"):
     return getattr(run, table).to_pandas().set_index("id")
 
 
-def assert_like_refit(interim, refit, ids, prefix="", error=0.03):
+def assert_like_refit(interim, refit, ids, prefix="", error=0.03, correlation=0.98):
     ours, theirs = (table.loc[ids] for table in (interim, refit))
     ebv, reliability = f"{prefix}ebv", f"{prefix}reliability"
     deviation = (theirs[f"{prefix}pev"] / (1 - theirs[reliability])).mean() ** 0.5
-    assert ours[ebv].corr(theirs[ebv]) > 0.98
+    assert ours[ebv].corr(theirs[ebv]) > correlation
     assert np.polyfit(ours[ebv], theirs[ebv], 1)[0] == pytest.approx(1, abs=0.1)
     assert abs((ours[ebv] - theirs[ebv]).mean()) < 0.05 * deviation
     assert (ours[reliability] - theirs[reliability]).abs().mean() < error
@@ -116,6 +116,27 @@ def test_selected_calves_are_drawn_back_as_when_a_refit_centres_g_anew():
     refit["ebv"] += (frame(fit).ebv - refit.ebv).mean()
     gap = (frame(herd.predict(fit)).ebv - refit.ebv)[herd.scored].mean()
     assert abs(gap) < 0.03 * GIVEN["var_genetic"] ** 0.5
+
+
+def test_unknown_parents_are_like_their_cohort_where_the_fit_took_them_so():
+    gaps = {"late_founders": 0.15, "unknown_sires": 0.15, "selected_generations": 4}
+    herd, model = Herd(dams=300, sires=15, generations=5, **gaps), {"unknown_parents": "cohort"}
+    interim = frame(herd.predict(herd.fit(**GIVEN, **model)))
+    refit = frame(herd.fit(again=True, **GIVEN, **model))
+    assert_like_refit(interim, refit, herd.scored, correlation=0.95)
+    model |= GIVEN | {"phenotypes": herd.records, "trait": ["y"]}
+    fit, refit = (genopred.blup(pedigree=p, **model) for p in (herd.older, herd.pedigree))
+    interim = frame(genopred.predict(effects=fit, pedigree=herd.calves))
+    sireless = herd.calves.id[herd.calves.sire == "0"]
+    assert_allclose(interim.ebv[sireless], frame(refit).ebv[sireless], atol=0.01)
+
+
+def test_a_sample_of_the_snps_explains_what_all_do(herd, monkeypatch):
+    found = []
+    for count in (10**9, 500):
+        monkeypatch.setattr(outlook, "_SNPS_IN_A_SAMPLE", count)
+        found.append(frame(herd.predict(herd.fit(**GIVEN))).reliability[herd.scored].mean())
+    assert 0 < abs(found[0] - found[1]) < 0.01
 
 
 def test_a_large_fit_takes_one_rough_solve(herd, monkeypatch):

@@ -176,6 +176,19 @@ def test_calves_take_the_base_and_ranks_of_their_evaluation(herd):
     assert_allclose(column(alone.published, "value", ids=ids), expected)
 
 
+def test_calves_have_the_index_reliabilities_of_a_refit(herd):
+    model = {"phenotypes": herd.earlier_phenotypes, "trait": "ww,bw", "multi_trait": True}
+    model |= {"var_genetic": [0.3, 0.2, 0.2, 0.3], "var_residual": [0.7, 0, 0, 0.7]}
+    fit, refit = (gp.blup(pedigree=p, **model) for p in (herd.earlier_pedigree, herd.pedigree))
+    calves = gp.predict(effects=fit, pedigree=herd.pedigree)
+    ours, theirs = (
+        column(gp.publish(runs=runs, index="ww=1,bw=-1").published, "accuracy", "index", ids)
+        for ids in [column(calves.ebv, "id", "ww")]
+        for runs in (calves, refit)
+    )
+    assert np.abs(ours - theirs).mean() < 0.03
+
+
 def test_curves_and_sire_models():
     cows = gp.simulate(sires=4, dams=20, generations=2, snps=0, qtl=30, test_days=4)
     data = {"pedigree": cows.pedigree, "phenotypes": cows.phenotypes, "trait": "y"}
@@ -244,6 +257,20 @@ def test_moves_are_flagged_with_their_reasons(herd):
 def test_about_the_stated_share_is_flagged_when_nothing_is_wrong():
     shares = [flagged_share(seed, share=0.05, dams=500) for seed in (5, 6, 7)]
     assert np.mean(shares) == pytest.approx(0.05, abs=0.02)
+
+
+def test_what_moves_all_animals_is_named_and_flags_none_by_itself():
+    herd = gp.simulate(dams=100, sires=8, generations=4, snps=0, qtl=100, seed=3)
+    data = {"pedigree": herd.pedigree, "phenotypes": herd.phenotypes, "trait": "y"}
+    early, late = (gp.blup(**data, var_genetic=0.3, var_residual=e) for e in (0.7, 0.69))
+    assert not len(gp.publish(runs=late, previous=early).changes)
+    records = herd.phenotypes.to_pydict()
+    records["y"] = np.add(records["y"], np.random.default_rng(0).normal(0, 0.3, len(records["y"])))
+    records["y"][-1] += 9
+    late = gp.blup(**data | {"phenotypes": records}, var_genetic=0.3, var_residual=0.7)
+    found = gp.publish(runs=late, previous=early)
+    assert column(found.changes, "id")[0] == records["id"][-1] and len(found.changes) < 15
+    assert "even animals without news moved" in found.log
 
 
 def test_text_stays_text_in_the_workbook_and_on_the_page():

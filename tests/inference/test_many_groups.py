@@ -8,7 +8,8 @@ from dense_relationships import RELATIONSHIPS
 from numpy.testing import assert_allclose
 from textbook import random_pedigree
 
-from genopred.data.pedigree.grouping import filled_years, periods, with_groups
+from genopred.data.pedigree.births import filled_years
+from genopred.data.pedigree.grouping import periods, with_groups
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.data.records import Records
 from genopred.inference.fit import fit

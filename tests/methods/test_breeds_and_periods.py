@@ -6,14 +6,13 @@ from helpers import Tsv, genopred, summary, write_plink, write_tsv
 from pytest import approx
 
 from genopred.data.genotypes.packed import Genotypes
+from genopred.data.pedigree.births import generations_of_birth, years_of_birth
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.methods.metafounders.discovery import Population, numbered_names
 from genopred.methods.metafounders.gamma import of_periods
 from genopred.methods.metafounders.periods import (
-    generations_of_birth,
     periods,
     pools,
-    years_of_birth,
 )
 
 pytestmark = pytest.mark.usefixtures("one_thread", "workdir")

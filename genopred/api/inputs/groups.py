@@ -13,7 +13,8 @@ from genopred.api.inputs.options import Common, option
 from genopred.api.inputs.pedigree import PedigreeFile
 from genopred.core.arrays import labels
 from genopred.core.errors import InputError, some
-from genopred.data.pedigree.grouping import Classes, filled_years, periods, with_groups
+from genopred.data.pedigree.births import filled_years
+from genopred.data.pedigree.grouping import Classes, periods, with_groups
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.model.groups import GroupPrior, ParentGroups, tells_origins_apart
 

@@ -25,6 +25,7 @@ from genopred.methods.publishing.summaries import ByYear
 log = logging.getLogger(__name__)
 
 _OTHER_VARIANCE = 0.05  # a relative change from which EBVs visibly move by it alone
+_MUCH_UNREST = 0.2  # genetic SD
 
 
 def _earlier(prefixes: Sequence[Path], publication: Publication) -> Snapshot:
@@ -96,5 +97,11 @@ def compare(publication: Publication, now: Snapshot, run: Run) -> tuple[Columns,
             f"{moves.judged:,} animals moved too far, and chance gives up to "
             f"{options.flag_share * moves.judged:,.1f}"
         )
+        if moves.unrest:
+            log.log(
+                logging.WARNING if moves.unrest > _MUCH_UNREST else logging.INFO,
+                f"{name}: even animals without news moved by {moves.unrest:.2f} genetic SD, as "
+                "after a change of model, variances or many records; the limits allow for that",
+            )
         run.summary.setdefault("flagged", {})[name] = len(far)
     return stack(changes), with_animals(stack(by_year))

@@ -13,23 +13,6 @@ UNKNOWN = "unknown"
 Classes = tuple[Ints, Labels]  # for each animal's sire and dam, or for both: a level or -1
 
 
-def filled_years(pedigree: Pedigree, years: Floats) -> Floats:
-    """The years, with an animal that has none born a usual interval before its first offspring."""
-    years = np.append(years, np.nan)  # the last is the unknown parent's
-    parents = np.array([pedigree.sire, pedigree.dam])
-    intervals = (years[:-1] - years[parents]).ravel()
-    intervals = intervals[~np.isnan(intervals)]
-    interval = np.ceil(np.median(intervals)) if len(intervals) else 1
-    while True:
-        first = np.full(len(years), np.nan)
-        for parent in parents:
-            np.fmin.at(first, parent, years[:-1])
-        filled = np.flatnonzero(np.isnan(years[:-1]) & ~np.isnan(first[:-1]))
-        if not len(filled):
-            return years[:-1]
-        years[filled] = first[filled] - interval
-
-
 def periods(years: Floats, breaks: Sequence[float]) -> Classes:
     """Each year's period, in order. One starts at each break; without any, each year is one."""
     known = ~np.isnan(years)

@@ -14,13 +14,17 @@ SNAPSHOT = "snapshot.npz"
 _VERSION = 1
 
 
+def _keys(number: int) -> list[str]:
+    return [f"{number}/{field}" for field in Standing._fields]
+
+
 def _arrays(snapshot: Snapshot) -> Iterator[tuple[str, Any]]:
     yield "ids", packed_text(snapshot.ids)
     yield "names", packed_text(snapshot.standings)
     yield "parents", snapshot.parents
     yield "genotyped", snapshot.genotyped
     for number, standing in enumerate(snapshot.standings.values()):
-        yield from ((f"{number}/{name}", values) for name, values in standing._asdict().items())
+        yield from zip(_keys(number), standing, strict=True)
 
 
 def write_snapshot(path: Path, snapshot: Snapshot) -> None:
@@ -34,7 +38,7 @@ def read_snapshot(path: Path) -> Snapshot:
         return item.source
     with opened_archive(path, _VERSION, "breeding values from publish") as archive:
         standings = {
-            name: Standing(*(archive[f"{number}/{field}"][()] for field in Standing._fields))
+            name: Standing(*(archive[key][()] for key in _keys(number) if key in archive))
             for number, name in enumerate(unpacked_text(archive["names"]))
         }
         ids = unpacked_text(archive["ids"])

@@ -27,6 +27,7 @@ SUFFIX = "interim.npz"
 
 _VERSION = 1
 _PLAIN = ("has_ungrouped", "group_options", "kinship", "is_centred")
+_OPTIONAL = ("ebv_by_cohort", "score_by_cohort")
 _MATERNAL = "_maternal"
 _ENOUGH_WITHOUT_RECORDS = 20
 
@@ -62,11 +63,16 @@ def _from_archive(path: Path) -> StoredFit:
         kind = BullPedigree if described["of_bulls"] else Pedigree
         sire, dam = archive["parents"].astype(np.int64)
         groups = Groups(origins, *codes) if len(codes) else None
+        none = np.zeros((0, len(described["listed"])))
+        arrays = dict.fromkeys(_OPTIONAL, none)
+        arrays |= {
+            field.name: archive[field.name] for field in fields(Values) if field.name in archive
+        }
         return StoredFit(
             pedigree=kind(unpacked_text(archive["ids"]), sire, dam, groups),
             genotyped=archive["genotyped"],
             listed=[Value(**value) for value in described["listed"]],
-            values=Values(*(archive[field.name] for field in fields(Values))),
+            values=Values(**arrays),
             origins=origins,
             gametic=archive["gametic"],
             **{name: described[name] for name in _PLAIN},
@@ -108,7 +114,7 @@ def _tabled(run: FinishedRun, table: Table, ids: Labels, value: Value) -> tuple[
     if (reliability < 1).any():
         value = replace(value, variance=float(pev.mean() / (1 - reliability.mean())))
     ebv, score = (np.append(part, [part.mean()] * 2) for part in (ebv, score))
-    columns = ebv, score, pev, reliability, np.zeros(len(ids)), counts
+    columns = ebv, score, pev, reliability, np.zeros(len(ids)), counts, ebv[:0], ebv[:0]
     return value, Values(*(column[:, None] for column in columns))
 
 
@@ -128,7 +134,7 @@ def _from_tables(run: FinishedRun | None, effects: dict[str, SnpEffects]) -> Sto
         listed, values = [value for value, _ in found], Values.side_by_side([v for _, v in found])
     else:
         means = np.tile([value.effects(effects).mean_score for value in listed], (2, 1))
-        values = Values(means, means, *np.zeros((4, 0, len(listed))))
+        values = Values(means, means, *np.zeros((6, 0, len(listed))))
     founders = Pedigree(ids, *np.full((2, len(ids)), -1))
     is_genomic = bool(run and run.summary["command"] != "ssgblup")  # else the table does not tell
     return StoredFit(founders, np.full(len(ids), is_genomic), listed, values, labels([]))

@@ -94,13 +94,24 @@ class Route(Generic[SomeSolver]):
     seconds_a_solve: float  # for one more right-hand side among many
 
 
+def _results_memory(model: Model, request: Request) -> float:
+    """Of the breeding values, with what `predict` and `publish` keep of them."""
+    if not model.has_genetic:
+        return 0
+    width = len(model.genetic.dimensions)
+    has_blocks = width > 1 and request.reliability != "none"
+    of_blocks = 8 * width**2 + 2 * width * (width + 1)  # whole, and packed in single precision
+    return model.genetic.size * (64.0 * len(model.reported) + has_blocks * of_blocks)
+
+
 def held_memory(model: Model, request: Request) -> float:
     """Bytes that every route needs: the program, IDs, records, genotypes and results."""
     relationships = model.relationships.values()
     genotypes = {id(k.z.genotypes): k.z.genotypes.packed.size for k in relationships if k.z}
     levels = sum(relationship.size for relationship in relationships)
     of_rows = 300.0 * levels + 150 * (len(model) + model.record.max())
-    return 2e8 + sum(genotypes.values()) + of_rows + request.budget.kept
+    kept = _results_memory(model, request) + request.budget.kept
+    return 2e8 + sum(genotypes.values()) + of_rows + kept
 
 
 def genotype_cells(model: Model) -> float:

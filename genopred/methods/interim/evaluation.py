@@ -8,17 +8,11 @@ from genopred.data.stored_fit import UNGROUPED, StoredFit
 from genopred.methods.interim.by_scores import Interim, from_scores, of_fit
 from genopred.methods.interim.centring import centred_anew
 from genopred.methods.interim.errors import FamilyErrors
+from genopred.methods.interim.expectation import expectations, from_unknown_parents
 from genopred.methods.interim.family import Family
 from genopred.methods.interim.news import NewGenotypes
 
 _LEAST_WIDTH = 0.5  # the share of its variance that the most heterozygous calf keeps
-
-
-def _expected(fit: StoredFit, family: Family, values: Floats) -> Floats:
-    """The fit's EBVs or scores, with parent averages for new animals; then those of its origins."""
-    expected = np.vstack([of_fit(values, family.stored), values[len(fit.pedigree) :]])
-    family.pass_down(expected, family.stored < 0)
-    return expected
 
 
 def _gains_by_snps_alone(
@@ -40,13 +34,23 @@ def _gains_by_snps_alone(
     return gains[:count]
 
 
+def _by_inbreeding(excess: Floats, priors: Floats, reliability: Floats) -> Floats:
+    """The factor on calves' PEVs and reliabilities, from an `excess` of genomic inbreeding.
+
+    That widens a calf's prior, while the data tell as much about it as before.
+    """
+    wider = (1 + (excess - excess.mean())[:, None] / priors).clip(_LEAST_WIDTH)
+    return wider / (1 + (wider - 1) * reliability)
+
+
 def from_family(
     fit: StoredFit, family: Family, scores: Scores, calls: ScoredCalls | None
 ) -> Interim:
     """With a pedigree. `scores` and their `calls` are of the first animals that it shows."""
     shown, given = family.shown, family.shown[: len(scores.values)]
     alone = from_scores(fit, family.pedigree.ids[given], scores)
-    ebv, expected = (_expected(fit, family, part) for part in (fit.values.ebv, fit.values.score))
+    by_parents, of_scores = expectations(fit, family)
+    ebv, expected = by_parents.values, of_scores.values
     known: Mask = np.append(fit.genotyped, False)[family.stored]
     is_news, errors = ~known[given], FamilyErrors(fit, family)
     scored, priors, old = given[is_news], errors.priors, np.flatnonzero(family.stored >= 0)
@@ -57,14 +61,16 @@ def from_family(
     if calls and len(scored) and fit.has_pedigree:
         gains, weights, unexplained = errors.with_genotypes(known, scored, scores.take(is_news))
         news = weights * scores.departures(expected[given])[is_news]
-        explained, of_groups = fit.of_each("explained"), ebv - expected
-        family.pass_down(of_groups, np.ones(len(known), bool))
-        genotypes = NewGenotypes(family, errors, known, scored, explained, unexplained)
-        own, learnt = genotypes.changes(news, ebv - expected - of_groups, calls.centred(), is_news)
+        of_base, of_cohorts = from_unknown_parents(family, by_parents, of_scores)
+        rests = ebv - expected - of_base
+        genotypes = NewGenotypes(
+            family, errors, known, scored, fit.of_each("explained"), unexplained
+        )
+        own, learnt = genotypes.changes(news, rests, calls.centred(), is_news)
         ebv[scored] += own + learnt
         if fit.is_centred:
-            genetic = (ebv - of_groups + of_groups[UNGROUPED])[: len(known)]
-            ebv[scored] += centred_anew(family, errors, known, scored, genetic, 1 - explained)
+            genetic = (ebv - of_base - of_cohorts + of_base[UNGROUPED])[: len(known)]
+            ebv[scored] += centred_anew(fit, family, errors, known, scored, genetic)
         gains[scored] += (learnt**2).mean(axis=0) / errors.variances
     elif len(scored):
         ebv[scored] += alone.dgv[is_news] - expected[scored]
@@ -73,15 +79,13 @@ def from_family(
         )
     is_average = family.is_calf.copy()
     is_average[scored] = False
-    family.pass_down(ebv, is_average)
+    family.pass_down(ebv, is_average, by_parents.by_cohort)
 
     left = (errors.errors[: len(known)] - gains).clip(0)
     reliability = (reliability + gains / priors).clip(0, 1)
     if calls and len(scored):
         excess = calls.inbreeding()[is_news] - family.pedigree.inbreeding[scored]
-        wider = (1 + (excess - excess.mean())[:, None] / priors[scored]).clip(_LEAST_WIDTH)
-        # The data tell as much about a calf, whatever the variance that its genotype gives it.
-        factor = wider / (1 + (wider - 1) * reliability[scored])
+        factor = _by_inbreeding(excess, priors[scored], reliability[scored])
         left[scored] *= factor
         reliability[scored] *= factor
     pev, reliability = left[shown] * fit.of_each("variance"), reliability[shown]

@@ -42,11 +42,13 @@ class Family:
         sire, dam = self.parents[:, animals]
         return 0.5**power * values[sire] + self.pedigree.dam_share**power * values[dam]
 
-    def pass_down(self, values: Floats, chosen: Mask) -> None:
-        """Give the `chosen` animals their parent average."""
+    def pass_down(self, values: Floats, chosen: Mask, added: Floats | None = None) -> None:
+        """Give the `chosen` animals their parent average, and what is `added` to each."""
         for animals in self.generations:
             animals = animals[chosen[animals]]
             values[animals] = self.inherited(values, animals)
+            if added is not None:
+                values[animals] += added[animals]
 
 
 def _origins(fit: StoredFit, pedigree: Pedigree) -> Ints:

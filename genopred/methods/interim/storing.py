@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from genopred.core.arrays import Floats, Labels, labels
+from genopred.core.arrays import Floats, Ints, Labels, labels
 from genopred.data.genotypes.vanraden import g_sum
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.data.pedigree.relationship import a_times
@@ -90,11 +90,12 @@ def _realised(blend: GenomicBlend, scores: Floats, variances: Floats) -> Floats:
     return np.minimum(squares / variances.clip(_ROUNDING), _MOST_EXPLAINED)
 
 
-def _is_centred(blend: Relationship) -> bool:
-    """Whether G is at the observed frequencies, and tuned: the shift alone is its mean's prior."""
-    if blend.z is None:
-        return False
-    return blend.shift > 0 and g_sum(blend.z) < _OFF_CENTRE * blend.shift * blend.dense_size**2
+def _variance_of_mean(blend: Relationship) -> float:
+    """As `Value.of_mean`: NaN unless G is at the observed frequencies, and tuned."""
+    if not isinstance(blend, GenomicBlend) or blend.z is None or not blend.blend.on_g:
+        return np.nan
+    is_centred = g_sum(blend.z) < _OFF_CENTRE * blend.shift * blend.dense_size**2
+    return blend.shift / (1 - blend.blend.on_a22) if is_centred else np.nan
 
 
 def serves_new_animals(model: Model) -> bool:
@@ -105,23 +106,31 @@ def serves_new_animals(model: Model) -> bool:
     return has_snps or pedigree_of(model) is not None
 
 
-class _BySnps(NamedTuple):
-    """For each reported value. Without SNP effects, all is 0."""
+class _Levels(NamedTuple):
+    """EBVs, or scores."""
 
-    scores: Floats  # of the genotyped animals
-    explained: Floats  # as in `Value`
-    expected: Floats  # as `Values.score`, for the model's levels
-    of_groups: Floats  # the same for the groups
-    ungrouped: Floats  # the EBV and the score of an unknown parent without a group
+    own: Floats  # of the model's levels
+    groups: Floats
+    ungrouped: Floats  # of an unknown parent without a group
+
+    def stored(self, count: int, kept: slice, recent: Floats) -> Floats:
+        """The rows of `Values`, of whose `kept` levels the first `count` are animals."""
+        rows, last = np.vstack([self.own[kept], self.ungrouped + self.groups]), self.ungrouped
+        return np.vstack([rows, last + recent @ (rows[count:] - last), last])
 
 
-def _by_snps(result: Fit, groups: ParentGroups | None, effects: Floats) -> _BySnps:
-    """`effects` are those of the groups."""
-    model, blend, count = result.model, result.model.relationship, effects.shape[1]
-    of_groups, ungrouped = np.zeros(effects.shape), np.zeros((2, count))
+def _by_snps(
+    result: Fit, groups: ParentGroups | None, effects: Floats
+) -> tuple[Floats, Floats, list[_Levels]]:
+    """The genotyped animals' scores, `Value.explained`, and all EBVs and expected scores.
+
+    `effects` are those of the groups. Without SNP effects, all but the EBVs is 0.
+    """
+    model, blend, ebv = result.model, result.model.relationship, result.solution.ebv
+    none, zero = np.zeros(effects.shape), np.zeros(effects.shape[1])
     if not isinstance(blend, GenomicBlend) or blend.z is None:
-        nothing = np.zeros(result.solution.ebv.shape)
-        return _BySnps(np.zeros((1, count)), np.zeros(count), nothing, of_groups, ungrouped)
+        of_scores = _Levels(np.zeros(ebv.shape), none, zero)
+        return zero[None], zero, [_Levels(ebv, effects, zero), of_scores]
     loadings = result.solution.loadings @ model.contrasts
     own = blend.times(loadings)
     scores, variances = marker_part(blend, loadings, own), _variances(result)
@@ -131,21 +140,45 @@ def _by_snps(result: Fit, groups: ParentGroups | None, effects: Floats) -> _BySn
         return values - blend.from_genotyped(values[blend.genotyped])
 
     # Of what records tell beyond the genotyped relatives, the SNPs would have found their share.
-    expected = blend.from_genotyped(scores) + explained * beyond_genotyped(own)
-    if pedigree_of(model) is None:  # in place of a pedigree's base, the animals' mean
-        ungrouped += [own.mean(axis=0), scores.mean(axis=0)]
+    expected, in_scores = blend.from_genotyped(scores) + explained * beyond_genotyped(own), none
     if groups and model.random_groups and model.random_groups[1].pedigree_only:
         expected += (1 - explained) * beyond_genotyped(groups.flow.times(effects))
-        of_groups = effects
+        in_scores = effects
+    # In place of a pedigree's base stands the animals' mean.
+    base = (zero, zero) if pedigree_of(model) else (own.mean(axis=0), scores.mean(axis=0))
     # As the table's offset does, this gives the genotyped animals' scores their mean EBV.
-    offset = result.solution.ebv[blend.genotyped].mean(axis=0) - scores.mean(axis=0)
-    of_groups = of_groups + ungrouped[1] + offset
-    ungrouped[1] += offset
-    return _BySnps(scores, explained, expected + offset, of_groups, ungrouped)
+    offset = ebv[blend.genotyped].mean(axis=0) - scores.mean(axis=0)
+    of_scores = _Levels(expected + offset, in_scores, base[1] + offset)
+    return scores, explained, [_Levels(ebv, effects, base[0]), of_scores]
 
 
 def _variances(result: Fit) -> Floats:
     return result.model.reported_variances(result.variances[GENETIC])
+
+
+def _genotyped(blend: Relationship) -> Ints:
+    return blend.genotyped if isinstance(blend, GenomicBlend) else np.zeros(0, np.int64)
+
+
+def _listed(
+    result: Fit, pedigree: Pedigree, young: Ints, scores: Floats, explained: Floats, latest: Floats
+) -> list[Value]:
+    """Each reported value, whose `Value.cohort` is in `latest`."""
+    model, solution, variances = result.model, result.solution, _variances(result)
+    main, genotyped = main_effects(model.reported), _genotyped(model.relationship)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        priors = solution.pev[young] / (1 - solution.reliability[young]) / variances
+    prior = priors.mean(axis=0) - pedigree.inbreeding[young].mean()
+    # One parent is a genotyped animal of the fit, and the other is as usual.
+    of_genotyped = solution.reliability[genotyped].sum(axis=0) / max(len(genotyped), 1)
+    usual = (of_genotyped + 2 * explained) / 3
+    of_mean = np.full(len(variances), _variance_of_mean(model.relationship))
+    numbers = np.column_stack([variances, explained, prior, scores.var(axis=0), usual, of_mean])
+    rests = [[*own, cohort] for own, cohort in zip(numbers.tolist(), latest.tolist(), strict=True)]
+    return [
+        Value(row.trait, f"{row.effect}_" * (row.effect != main[row.trait]), row.at, weights, *rest)
+        for row, weights, rest in zip(model.reported, _weights(model), rests, strict=True)
+    ]
 
 
 def stored_fit(
@@ -158,7 +191,6 @@ def stored_fit(
     """Of a fit whose model `serves_new_animals`."""
     model, solution, outlook, count = result.model, result.solution, result.outlook, len(ids)
     blend, pedigree, variances = model.relationship, _pedigree(model, ids), _variances(result)
-    genotyped = blend.genotyped if isinstance(blend, GenomicBlend) else np.zeros(0, np.int64)
 
     origins, has_ungrouped, effects = labels([]), True, np.zeros((0, len(variances)))
     if groups:
@@ -166,31 +198,18 @@ def stored_fit(
         effects = _group_effects(result, len(origins)) @ model.contrasts
     elif pedigree.groups and len(solution.ebv) > count:
         origins, has_ungrouped = pedigree.groups.names, False
-    scores, explained, expected, of_groups, ungrouped = _by_snps(result, groups, effects)
+    scores, explained, levels = _by_snps(result, groups, effects)
     recent = _recent_shares(pedigree, groups, len(origins))
-    kept = slice(count if isinstance(cohorts := blend.stand_in, CohortRelationship) else None)
-    if isinstance(cohorts, CohortRelationship):
-        ungrouped = np.array([cohorts.latest_parent() @ part for part in (solution.ebv, expected)])
-        of_groups = np.broadcast_to(ungrouped[1], effects.shape)
-    own = solution.ebv[kept], expected[kept]
-    levels = np.vstack([own[0], ungrouped[0] + effects]), np.vstack([own[1], of_groups])
-    ebv, expected = (
-        np.vstack([rows, last + recent @ (rows[count:] - last), last])
-        for rows, last in zip(levels, ungrouped, strict=True)
-    )
+    kept, latest, by_cohort = slice(None), np.zeros((len(variances), 0)), [effects[:0]] * 2
+    if isinstance(cohorts := blend.stand_in, CohortRelationship):
+        kept, from_base = slice(count), [part.own - part.ungrouped for part in levels]
+        further = np.append(cohorts.latest_means, cohorts.lags)
+        latest = np.stack([own[further].T for own in from_base], axis=1)
+        by_cohort = [(cohorts.means.parents @ own)[kept] for own in from_base]
+    ebv, expected = (part.stored(count, kept, recent) for part in levels)
 
-    young, main = young_animals(pedigree), main_effects(model.reported)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        priors = solution.pev[young] / (1 - solution.reliability[young]) / variances
-    prior = priors.mean(axis=0) - pedigree.inbreeding[young].mean()
-    # One parent is a genotyped animal of the fit, and the other is as usual.
-    of_genotyped = solution.reliability[genotyped].sum(axis=0) / max(len(genotyped), 1)
-    usual = (of_genotyped + 2 * explained) / 3
-    numbers = np.column_stack([variances, explained, prior, scores.var(axis=0), usual]).tolist()
-    listed = [
-        Value(row.trait, f"{row.effect}_" * (row.effect != main[row.trait]), row.at, weights, *rest)
-        for row, weights, rest in zip(model.reported, _weights(model), numbers, strict=True)
-    ]
+    young = young_animals(pedigree)
+    listed = _listed(result, pedigree, young, scores, explained, latest)
     common = outlook.common if outlook else np.zeros(solution.pev.shape)
     pev, reliability, common = (
         part.astype(np.float32)
@@ -202,13 +221,13 @@ def stored_fit(
     mean = np.bincount(young, minlength=count)[:, None] / len(young)
     return StoredFit(
         pedigree,
-        np.bincount(genotyped, minlength=count) > 0,
+        np.bincount(_genotyped(blend), minlength=count) > 0,
         listed,
-        Values(ebv, expected, pev, reliability, common, counts.astype(np.float32)),
+        Values(ebv, expected, pev, reliability, common, counts.astype(np.float32), *by_cohort),
         origins,
         has_ungrouped,
         group_options if groups else {},
         float(np.vdot(mean, a_times(pedigree, mean))),
-        bool(_is_centred(blend)),
+        bool(np.isfinite(listed[0].of_mean)),
         _gametic(model, recent),
     )

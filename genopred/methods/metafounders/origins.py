@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from genopred.core.arrays import Advance, Floats, Ints
+from genopred.data.pedigree.births import generations_of_birth, years_of_birth
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.methods.metafounders.discovery import Discovery, Population, numbered_names
-from genopred.methods.metafounders.periods import generations_of_birth, years_of_birth
 from genopred.relationships.metafounders import NO_METAFOUNDER, lacks_parent
 
 

@@ -3,52 +3,11 @@
 import numpy as np
 
 from genopred.core.arrays import Floats, Ints
-from genopred.data.pedigree.pedigree import Pedigree
 
 _MOST_PERIODS = 20
 _FEWEST_MEMBERS = 5
 _LEAST_INFORMATION = 3.0  # as much as so many founders' own genotypes would give
 _RIDGE = 1e-6
-
-
-def _first_offspring(pedigree: Pedigree, times: Floats) -> Floats:
-    """The time of each animal's first dated offspring, or NaN."""
-    first = np.full(len(pedigree) + 1, np.nan)
-    for parent in (pedigree.sire, pedigree.dam):
-        np.fmin.at(first, parent, times)
-    return first[:-1]
-
-
-def _last_parent(pedigree: Pedigree, times: Floats) -> Floats:
-    padded = np.append(times, np.nan)
-    return np.fmax(padded[pedigree.sire], padded[pedigree.dam])
-
-
-def generations_of_birth(pedigree: Pedigree) -> Floats:
-    """Each animal's generation, in which a late founder stands just before its first offspring."""
-    times = pedigree.generations.astype(float)
-    for _ in range(pedigree.generations.max()):
-        later = np.fmax(times, _first_offspring(pedigree, times) - 1)
-        later = np.fmax(later, _last_parent(pedigree, later) + 1)
-        if (later == times).all():
-            break
-        times = later
-    return times
-
-
-def years_of_birth(pedigree: Pedigree, years: Floats) -> Floats:
-    """The `years`, with gaps filled from offspring or parents, at the usual age of a parent."""
-    ages = _first_offspring(pedigree, years) - years
-    if np.isnan(ages).all():
-        return generations_of_birth(pedigree)
-    age, years = np.round(np.nanmedian(ages)), years.copy()
-    while (undated := np.isnan(years)).any():
-        guess = _first_offspring(pedigree, years) - age
-        guess = np.where(np.isnan(guess), _last_parent(pedigree, years) + age, guess)
-        if np.isnan(guess[undated]).all():
-            break
-        years[undated] = guess[undated]
-    return np.where(np.isnan(years), np.nanmin(years), years)
 
 
 def periods(times: Floats) -> Ints:

@@ -1,5 +1,6 @@
 """A run beside the one before: how well they agree, and which animals moved too far."""
 
+import json
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,12 +10,15 @@ from genopred.core import normal
 from genopred.core.arrays import Floats, Ints, Labels, Mask, labels
 from genopred.core.matching import positions
 from genopred.data.merits import Merits, Snapshot, Standing
+from genopred.methods.publishing.indexes import weighted_sum
 from genopred.methods.publishing.joining import at_rows
 from genopred.methods.publishing.summaries import ByYear, sum_over_progeny
 
-# The least gain in reliability that is allowed for. It is larger where reliabilities are
-# approximate, or where new genotypes change the relationships of all animals a little.
-_LEAST_GAIN, _LEAST_ROUGH_GAIN = 0.0003, 0.01
+# The least variance, in genetic ones, by which EBVs move without news. It is larger where
+# reliabilities are approximate, or where new genotypes change all relationships a little.
+_LEAST_UNREST, _LEAST_ROUGH_UNREST = 0.0003, 0.01
+_ENOUGH_FOR_UNREST = 200  # animals, so that a few faults cannot pass for it
+_LEARNT_LEAST, _CALM = 0.25, 0.9  # shares of the animals, and of those
 
 
 def snapshot_of(merits: Merits, parents: Ints) -> Snapshot:
@@ -27,6 +31,7 @@ def snapshot_of(merits: Merits, parents: Ints) -> Snapshot:
             merit.variance,
             merit.is_exact,
             ",".join(f"{part}={weight:.6g}" for part, weight in sorted(merit.stated.items())),
+            json.dumps(merit.weights),
         )
         for name, merit in merits.by_name.items()
     }
@@ -34,12 +39,24 @@ def snapshot_of(merits: Merits, parents: Ints) -> Snapshot:
 
 
 def reweighted(before: Snapshot, merits: Merits) -> Snapshot:
-    """With the present weights in its sums: those of liabilities follow each run's incidence."""
+    """With the present weights in its sums: those of liabilities follow each run's incidence.
+
+    An earlier PEV changes with the weights by as much as the present one does.
+    """
     standings = dict(before.standings)
     for name, merit in merits.by_name.items():
         if merit.weights and {name, *merit.weights} <= standings.keys():
             parts = [weight * standings[part].ebv for part, weight in merit.weights.items()]
-            standings[name] = standings[name]._replace(ebv=np.sum(parts, axis=0))
+            old = standings[name]._replace(ebv=np.sum(parts, axis=0))
+            weights = json.loads(old.weights)
+            if weights.keys() == merit.weights.keys() and weights != merit.weights:
+                as_before = weighted_sum(merits, name, weights)
+                factor = merit.pev / np.where(as_before.pev > 0, as_before.pev, np.nan)
+                old = old._replace(
+                    pev=old.pev * at_rows(factor, positions(before.ids, merits.ids)),
+                    variance=old.variance * merit.variance / (as_before.variance or 1),
+                )
+            standings[name] = old
     return before._replace(standings=standings)
 
 
@@ -50,6 +67,18 @@ class Moves(NamedTuple):
     z: Floats  # each one's move, in standard deviations of what was to be expected
     reasons: Labels
     judged: int  # the animals that had a reliability in both runs
+    unrest: float  # in genetic SD: by how much all moved, if that is more than usual; else 0
+
+
+def _unrest(change: Floats, gain: Floats) -> float:
+    """The variance of moves that no `gain` explains: other variances, or genotypes imputed anew.
+
+    With it, the animals that learnt least pass a limit no more often than chance has them do.
+    """
+    if len(gain) < _ENOUGH_FOR_UNREST:
+        return 0
+    beyond = (change / normal.quantile(np.array((1 + _CALM) / 2))) ** 2 - gain
+    return float(np.quantile(beyond[gain <= np.quantile(gain, _LEARNT_LEAST)], _CALM))
 
 
 class Comparison:
@@ -80,16 +109,19 @@ class Comparison:
         change = new.ebv - self._earlier(old.ebv)
         rescaled = self._earlier(old.pev) * (new.variance / old.variance if old.variance else 1)
         is_exact = new.is_exact and old.is_exact and (self._now.genotyped == 0).all()
-        least = _LEAST_GAIN if is_exact else _LEAST_ROUGH_GAIN
-        expected = np.maximum(np.abs(rescaled - new.pev), least * new.variance)
-        judged = np.flatnonzero(np.isfinite(change) & (expected > 0))
+        least = new.variance * (_LEAST_UNREST if is_exact else _LEAST_ROUGH_UNREST)
+        gain = np.abs(rescaled - new.pev)
+        judged = np.flatnonzero(np.isfinite(change) & (gain + least > 0))
+        gain = gain[judged]
         if len(judged):  # the animals that learnt least show best how far the whole level moved
-            change -= np.average(change[judged], weights=1 / expected[judged])
-        z = change[judged] / np.sqrt(expected[judged])
+            change -= np.average(change[judged], weights=1 / np.maximum(gain, least))
+        unrest = _unrest(change[judged], gain)
+        z = change[judged] / np.sqrt(gain + max(least, unrest))
         far = np.flatnonzero(np.abs(z) > normal.quantile(np.array(1 - share / 2)))
         far = far[np.argsort(-np.abs(z[far]), kind="stable")]
         reasons = self._reasons(new, old, change, judged[far])
-        return Moves(judged[far], z[far], reasons, len(judged))
+        unusual = (unrest / new.variance) ** 0.5 if unrest > least > 0 else 0
+        return Moves(judged[far], z[far], reasons, len(judged), unusual)
 
     @cached_property
     def _has_pedigrees(self) -> bool:

@@ -7,8 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from genopred.core.arrays import Floats
-from genopred.data.error_blocks import merit_name
+from genopred.core.arrays import Floats, labels
+from genopred.core.matching import positions
+from genopred.data.error_blocks import ErrorBlocks, merit_name
 from genopred.data.merits import Merit, Merits
 from genopred.methods.publishing.joining import at_rows
 from genopred.methods.publishing.scales import points_per_unit
@@ -34,6 +35,22 @@ def _implied_errors(merits: Merits, weights: Mapping[str, float]) -> tuple[Float
     return pev, prior
 
 
+def _like_the_fit(
+    merits: Merits, weights: Mapping[str, float], model: ErrorBlocks
+) -> tuple[Floats, Floats]:
+    """As `_implied_errors`, for calves whose EBVs correlate as those of their `model` do."""
+    pev, prior = _implied_errors(merits, weights)
+    if not len(model.ids):
+        return pev, prior
+    places = positions(labels(weights), model.names)
+    covariances = model.of_estimates[np.ix_(places, places)]
+    deviations = np.sqrt(covariances.diagonal().clip(np.finfo(float).tiny))
+    parts = [(merits.by_name[name], weight) for name, weight in weights.items()]
+    own = np.array([weight * np.sqrt((m.prior - m.pev).clip(0)) for m, weight in parts])
+    correlations = (covariances / deviations / deviations[:, None]).clip(-1, 1)
+    return (prior - (own * (correlations @ own)).sum(axis=0)).clip(0), prior
+
+
 def _errors(merits: Merits, weights: Mapping[str, float]) -> tuple[Floats, Floats]:
     """The PEV and prior variance of a sum. Those of separate models add up."""
     total, rest = np.zeros((2, len(merits.ids))), dict(weights)
@@ -43,7 +60,7 @@ def _errors(merits: Merits, weights: Mapping[str, float]) -> tuple[Floats, Float
             total += (
                 found
                 if (rows >= 0).all()
-                else np.where(rows >= 0, found, _implied_errors(merits, own))
+                else np.where(rows >= 0, found, _like_the_fit(merits, own, model))
             )
     if rest:
         total += _implied_errors(merits, rest)
