@@ -70,9 +70,7 @@ def cohorts(pedigree: Pedigree, years: Floats, records: Records, genotyped: Ints
     """Each is later than its parents'. A genotyped animal that nothing else places is young."""
     period, layers = _periods(years), by_layer(pedigree.generations)
     rough, has_say = _after_parents(pedigree, layers, period), ~pedigree.is_founder
-    # Where generations are shorter than periods, founders must move on with the others.
-    known = np.where(has_say, period, np.maximum(period, _by_level(period, rough, has_say)[1]))
-    known = np.where(known < 0, _by_contemporaries(records, rough, has_say), known)
+    known = np.where(period < 0, _by_contemporaries(records, rough, has_say), period)
     cohort, childless = _after_parents(pedigree, layers, known), np.iinfo(np.int64).max
     first_offspring = np.full(len(cohort) + 1, childless)
     for animals in reversed(layers):
@@ -80,6 +78,9 @@ def cohorts(pedigree: Pedigree, years: Floats, records: Records, genotyped: Ints
         cohort[parents] = first_offspring[parents] - 1
         for parent in (pedigree.sire, pedigree.dam):
             np.minimum.at(first_offspring, parent[animals], cohort[animals])
+    # Where generations are shorter than periods, late founders must move on with the others.
+    usual = np.minimum(_by_level(period, cohort, has_say)[1], first_offspring[:-1] - 1)
+    cohort = np.where(pedigree.is_founder & (period > 0), np.maximum(cohort, usual), cohort)
     is_unplaced = (known < 0) & pedigree.is_founder & ~pedigree.is_parent
     is_unplaced[records.animal] = False
     cohort[genotyped[is_unplaced[genotyped]]] = cohort.max()
