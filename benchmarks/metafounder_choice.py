@@ -68,7 +68,8 @@ def predictions() -> None:
             for choice in ("plain", *CHOICES):
                 if choice != "plain":
                     run(f"metafounders {files} {CHOICES[choice]} --out mf")
-                run(f"{fit} {'' if choice == 'plain' else '--metafounders mf'} --out fit")
+                option = "--unknown-parents base" if choice == "plain" else "--metafounders mf"
+                run(f"{fit} {option} --out fit")
                 ebv = column(table("fit.ebv.tsv"), "ebv", truth.text("id")[young])
                 tbv = truth.numbers("tbv")[young]
                 found[choice].append([np.corrcoef(ebv, tbv)[0, 1], np.polyfit(ebv, tbv, 1)[0]])

@@ -45,11 +45,13 @@ class UnknownParents:
         direct = np.mean([pedigree.sire < 0, pedigree.dam < 0], axis=0) * (self._cohort > 0)
         return float(to_descendants(pedigree, direct)[self.records.animal].mean())
 
-    def _are_by_cohort(self, task: Task) -> bool:
-        if self.always:
-            return self._late_share > 0
-        score = selection_score(self.ancestry.pedigree, task.records(), self.specification)
+    def matter_in(self, records: Records) -> bool:
+        """Whether these records show selection, and enough genes come from late unknown parents."""
+        score = selection_score(self.ancestry.pedigree, records, self.specification)
         return score > _SELECTED and self._late_share > _MATERIAL
+
+    def _are_by_cohort(self, task: Task) -> bool:
+        return self._late_share > 0 if self.always else self.matter_in(task.records())
 
     def relatedness(self, relate: Callable[[Ancestry], Relatedness]) -> Relatedness:
         """What `relate` makes of the ancestry, with cohorts for the fits that need them."""

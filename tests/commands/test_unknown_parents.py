@@ -80,6 +80,11 @@ def test_a_fold_s_own_records_have_no_say_in_the_choice(folder):
     ]
 
 
+def test_reml_with_fixed_groups_says_how_to_get_the_variance(folder):
+    command = f"{SINGLE_STEP} --groups-by generation --group-effects fixed --reliability none"
+    assert "give that as --variances" in genopred(command, cwd=folder).stderr
+
+
 def test_cohorts_are_refused_where_the_model_has_no_place_for_them(folder):
     message = refusal(f"{BLUP} --unknown-parents cohort --ignore-inbreeding", cwd=folder)
     assert "cannot be combined with --ignore-inbreeding" in message

@@ -116,7 +116,8 @@ def test_the_default_beats_plain_single_step_in_a_selected_herd(inline):
     fit += " --var-genetic 0.4 --var-residual 0.6 --reliability none"
     tbv = truth.numbers("tbv")[young]
     plain, related = (
-        inline(f"{fit} {option}").by_id("ebv", ids[young]) for option in ("", "--metafounders mf")
+        inline(f"{fit} {option}").by_id("ebv", ids[young])
+        for option in ("--unknown-parents base", "--metafounders mf")
     )
     assert np.corrcoef(related, tbv)[0, 1] > np.corrcoef(plain, tbv)[0, 1] + 0.03
     assert abs(np.polyfit(related, tbv, 1)[0] - 1) < abs(np.polyfit(plain, tbv, 1)[0] - 1) - 0.1

@@ -112,8 +112,16 @@ class MetafounderOptions(MixedOptions):
             raise InputError(f"--unknown-parents cohort cannot be combined with {obstacle}")
         # Without genotypes, groups are enough.
         are_groups_enough = ancestry.groups and not len(genotyped) and not always
-        if obstacle or are_groups_enough or self.unknown_parents == "base" or not self.has_genetic:
+        if are_groups_enough or self.unknown_parents == "base" or not self.has_genetic:
             return relate(ancestry)
         years = partial(_birth_years, file)
         choice = UnknownParents(ancestry, records, self.specification, years, genotyped, always)
-        return choice.relatedness(relate)
+        if not obstacle:
+            return choice.relatedness(relate)
+        is_reml = not (self.variances or self.var_genetic)
+        if is_reml and len(genotyped) and choice.matter_in(records):
+            log.warning(
+                f"the herd is selected and lacks many parents, where REML with {obstacle} finds "
+                "too little genetic variance; estimate it without, and give that as --variances"
+            )
+        return relate(ancestry)
