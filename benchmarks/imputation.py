@@ -2,6 +2,7 @@
 
 whole, half: one chromosome, beside Beagle. real: pigs and mice. paper: the Red Angus study's job.
 large: 100,000 animals, and a week's calves from their haplotypes; large1: on one chromosome.
+week, after large: those calves imputed and scored against an evaluation of the 100,000.
 """
 
 import json
@@ -125,7 +126,7 @@ def beside_beagle(name: str) -> None:
     designs = {
         "whole": "--animals 4500 --sires 30 --generations 8 --genotype-from 4 --seed 71",
         "half": "--animals 8000 --sires 50 --generations 8 --genotype-from 4 --genotyped 2500 "
-        "--seed 72",
+        "--seed 172",
     }
     prefix = herd(f"chips-{name}", f"{designs[name]} --selected-generations 4 {ONE_CHROMOSOME}")
     truth = read(f"{prefix}.bed")
@@ -172,8 +173,8 @@ def compare_ebvs(prefix: str, truth: Genotypes, imputed: Genotypes, chips: list[
         print(f"{chip.name}: EBVs correlate {np.corrcoef(ebvs[0][own], ebvs[1][own])[0, 1]:.4f}")
 
 
-def paper() -> None:
-    """Five chips at random among 12,000 animals. Four have 30% to 70% of the target's SNPs."""
+def paper_chips() -> tuple[str, Genotypes, list[Chip]]:
+    """Five chips at random among 12,000 animals. Four have 30% to 70% of the first one's SNPs."""
     prefix = herd(
         "chips-paper",
         "--animals 45000 --sires 250 --generations 8 --genotyped 12000 --genotype-from 4 "
@@ -189,34 +190,45 @@ def paper() -> None:
         snps[rng.choice(np.flatnonzero(target), shared, replace=False)] = True
         snps[rng.choice(np.flatnonzero(~target), size - shared, replace=False)] = True
         chips.append(Chip(f"chips-{size // 1000}k", animals, snps))
+    return prefix, truth, chips
+
+
+def paper() -> None:
+    prefix, truth, chips = paper_chips()
     files = ",".join(write_chip(truth, chip) for chip in chips)
     options = f"--target chips-50k.bed --pedigree {prefix}.pedigree.tsv --out paper"
     print(spent(timed(f"genopred impute --genotypes {files} {options}")), flush=True)
     imputed = read("paper.bed")
-    compare_ebvs(prefix, read(f"{prefix}.bed").keep_snps(target), imputed, chips[1:])
+    compare_ebvs(prefix, read(f"{prefix}.bed").keep_snps(chips[0].snps), imputed, chips[1:])
     for chip in chips[1:]:
         print(f"{chip.name}: {judged(truth, chip, imputed)}; {own_figures('paper', chip)}")
 
 
-def large(chromosomes: int = 29) -> None:
+def large_chips(chromosomes: int) -> tuple[str, Genotypes, list[Chip]]:
     """Sires and a quarter of the others are dense. The last 5,000 come a week later."""
     prefix = herd(
         f"chips-large{chromosomes}",
         "--animals 200000 --sires 800 --generations 8 --genotyped 105000 --genotype-from 3 "
         f"--snps {1724 * chromosomes} --chromosomes {chromosomes} {GENOME}",
     )
-    truth, pedigree = read(f"{prefix}.bed"), f"{prefix}.pedigree.tsv"
+    truth, sires = read(f"{prefix}.bed"), read_table(FOLDER / f"{prefix}.pedigree.tsv").text("sire")
     kind = np.random.default_rng(0).choice(3, 100_000, p=[0.25, 0.5, 0.25])
-    kind[positions(truth.ids[:100_000], read_table(FOLDER / pedigree).text("sire")) >= 0] = 0
+    kind[positions(truth.ids[:100_000], sires) >= 0] = 0
     chips = [
         Chip(f"{prefix}-{step}", np.flatnonzero(kind == number), every(step, truth))
         for number, step in enumerate((1, 7, 20))
     ]
     calves = Chip(f"{prefix}-calves", np.arange(100_000, truth.n_animals), every(7, truth))
+    return prefix, truth, [*chips, calves]
+
+
+def large(chromosomes: int = 29) -> None:
+    prefix, truth, (*chips, calves) = large_chips(chromosomes)
+    common = f"genopred impute --pedigree {prefix}.pedigree.tsv"
     for out, options, own in (("large", "", chips), ("calves", "--reference large", [calves])):
         files = ",".join(write_chip(truth, chip) for chip in own)
-        command = f"genopred impute --genotypes {files} --pedigree {pedigree} {options} --out {out}"
-        print(f"{out}: {spent(timed(command))}", flush=True)
+        timing = timed(f"{common} --genotypes {files} {options} --out {out}")
+        print(f"{out}: {spent(timing)}", flush=True)
         imputed = read(f"{out}.bed")
         for chip in own[-2:]:
             print(f"{chip.name}: {judged(truth, chip, imputed)}; {own_figures(out, chip)}")
@@ -224,8 +236,24 @@ def large(chromosomes: int = 29) -> None:
             compare_ebvs(prefix, truth.take_animals(np.arange(100_000)), imputed, chips[1:])
 
 
+def week() -> None:
+    """A single step on what `large` imputed, and then its calves' EBVs from their own chip."""
+    prefix = "chips-large29"
+    pedigree = f"--pedigree {prefix}.pedigree.tsv"
+    if not (FOLDER / "large-fit.summary.yaml").exists():
+        model = (
+            f"--phenotypes {prefix}.phenotypes.tsv --trait y --var-genetic 0.4 --var-residual 0.6"
+        )
+        fit = timed(f"genopred ssgblup --genotypes large.bed {pedigree} {model} --out large-fit")
+        print(f"the evaluation: {spent(fit)}", flush=True)
+    calves = f"--genotypes {prefix}-calves.bed --reference large {pedigree}"
+    timing = timed(f"genopred predict --effects large-fit {calves} --out week")
+    print(f"the calves, imputed and scored: {spent(timing)}\n{timing.output}")
+
+
 if __name__ == "__main__":
     parts = {name: partial(beside_beagle, name) for name in ("whole", "half")}
-    parts |= {"real": real_animals, "paper": paper, "large": large, "large1": partial(large, 1)}
+    parts |= {"real": real_animals, "paper": paper, "large1": partial(large, 1)}
+    parts |= {"large": large, "week": week}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -19,6 +19,8 @@ cdef extern from "lanes.h" nogil:
     lanes in_each_lane(float x)
     lanes lane_ratios(lanes x, lanes y)
     float lane_sum(lanes x)
+    lanes eight_sums(const lanes *x)
+    uint64_t lanes_above(lanes x, float limit)
     void update_on(int path, void *work, int64_t animal)
     void __builtin_prefetch(const void *)
     int __builtin_ctzll(uint64_t)
@@ -42,6 +44,9 @@ cdef enum:
 cdef struct Settings:  # see methods/imputation/settings.py
     int states
     int offspring
+    int sibs
+    float sib_weight
+    float negligible
     int step_calls
     float step_morgans
     float parent_rate
@@ -94,29 +99,38 @@ cdef struct Work:
     uint64_t *matching
     uint64_t *everyone  # but the animal in hand
     int picks[3][MOST_BLOCKS][MOST_RANKS]
+    uint64_t *placed  # for each haplotype, the blocks in which the gamete in hand has it as a state
     # The animal in hand.
     Templates sides[2]
     int *typed
     int8_t *copies  # at each of those
     int n_typed
+    uint64_t *called  # the same sites, as bits
+    int *typed_before  # each word
+    int *step_of  # each typed site
     int *step_end
     int steps
     uint8_t *swapped
     float *distance  # from the step before
     float *confidence
-    float *alleles
+    float *alleles  # for each gamete, the chance of the counted allele at each site
+    uint64_t *likely  # for each eight sites, the states that are not negligible
+    uint64_t *agreed  # for each gamete, the sites at which those agree, and then their alleles
     lanes *by_step
     lanes *forward
     # What filling reads and counts.
     const uint64_t *wanted
     const float *excess
-    const float *variance
+    float *variance
     const float *calibration
     float most_error
     uint64_t *doubtful
     double *by_animal
     double *by_site
     double *by_bin
+    uint64_t *trusted  # the sites at which a call that the templates agree on is not doubtful
+    float *plain_error  # of such a call
+    float *plain_calls  # their number at each site: the filled ones, and then the known ones
 
 cdef float BIT_LANES[256][8]
 for _byte in range(256):
@@ -130,6 +144,11 @@ cdef inline int bit(const uint64_t *row, int64_t site) noexcept nogil:
 
 cdef inline void set_bit(uint64_t *row, int64_t site, uint64_t value) noexcept nogil:
     row[site >> 6] = row[site >> 6] & ~(<uint64_t> 1 << (site & 63)) | value << (site & 63)
+
+
+cdef inline int bits_below(uint64_t word, int64_t site) noexcept nogil:
+    """How many bits of the site's word are set before it."""
+    return __builtin_popcountll(word & (<uint64_t> 1 << (site & 63)) - 1)
 
 
 cdef inline int copies_at(const Work *work, int64_t animal, int64_t site) noexcept nogil:
@@ -148,6 +167,7 @@ cdef inline void swap_bits(uint64_t *first, uint64_t *second, int span,
 include "imputation_library.pxi"
 include "imputation_templates.pxi"
 include "imputation_phase.pxi"
+include "imputation_calls.pxi"
 include "imputation_fill.pxi"
 
 
@@ -160,6 +180,7 @@ cdef inline void list_typed(Work *work, int64_t animal) noexcept nogil:
     for word in range(work.words):
         called = ~(low[word] ^ high[word]) if work.haploid[animal] else ~low[word] | high[word]
         called &= work.used[word]
+        work.called[word], work.typed_before[word] = called, count
         while called:
             place = __builtin_ctzll(called)
             work.typed[count] = 64 * word + place
@@ -182,7 +203,7 @@ cdef void update_animal "update_animal"(void *pointer, int64_t animal) noexcept 
 cdef class Chromosome:
     """The haplotypes of a herd, which `phase` and `fill` improve in place, animal by animal.
 
-    `parents` also has rows for ancestors without genotypes, after the others. An animal's
+    `parents` also has rows for ancestors without genotypes, after the others. Any animal's
     offspring have the rows `gametes[first_gamete[animal]:first_gamete[animal + 1]]` from it.
     """
 
@@ -206,6 +227,15 @@ cdef class Chromosome:
         work.sides[0].bits = <uint64_t *> self.room("paternal", 2 * MOST_GROUPS * sites)
         work.sides[1].bits = <uint64_t *> self.room("maternal", 2 * MOST_GROUPS * sites)
         work.typed = <int *> self.room("typed", 4 * sites)
+        work.called = <uint64_t *> self.room("called", sites // 8)
+        work.typed_before = <int *> self.room("typed before", sites // 16)
+        work.step_of = <int *> self.room("step of", 4 * sites + 4)
+        work.likely = <uint64_t *> self.room("likely", sites)
+        work.agreed = <uint64_t *> self.room("agreed", sites // 2)
+        work.trusted = <uint64_t *> self.room("trusted", sites // 8)
+        work.variance = <float *> self.room("variance", 4 * sites)
+        work.plain_error = <float *> self.room("plain error", 4 * sites)
+        work.plain_calls = <float *> self.room("plain calls", 8 * sites)
         work.copies = <int8_t *> self.room("copies", sites)
         work.swapped = <uint8_t *> self.room("swapped", sites)
         work.distance = <float *> self.room("distance", 4 * sites)
@@ -218,7 +248,7 @@ cdef class Chromosome:
                                            + 4 * MOST_STATES * sites)
 
     cdef void *room(self, name, int64_t size) except NULL:
-        cdef uint8_t[::1] memory = np.empty(size + 64, np.uint8)
+        cdef uint8_t[::1] memory = np.zeros(size + 64, np.uint8)
         self.held[name] = memory
         return &memory[-<int64_t> &memory[0] & 63]
 
@@ -241,6 +271,7 @@ cdef class Chromosome:
         work.library_size, work.library_words = 2 * members.shape[0], carriers.shape[2]
         work.matching = <uint64_t *> self.room("matching", 24 * MOST_BLOCKS * work.library_words)
         work.everyone = <uint64_t *> self.room("everyone", 8 * work.library_words)
+        work.placed = <uint64_t *> self.room("placed", 8 * work.library_size)
 
     cdef update(self, const int64_t[::1] animals):
         cdef int64_t i
@@ -267,11 +298,14 @@ cdef class Chromosome:
         """
         cdef Work *work = &self.work
         work.settings, work.seed, work.filling = settings, seed, True
-        work.wanted, work.excess, work.variance = &wanted[0], &excess[0], &variance[0]
+        work.wanted, work.excess = &wanted[0], &excess[0]
+        memcpy(work.variance, &variance[0], 4 * variance.shape[0])  # to be read in whole lanes
         work.calibration, work.most_error = &calibration[0], most_error
         work.doubtful, work.by_animal = &doubtful[0, 0], &by_animal[0, 0]
         work.by_site, work.by_bin = &by_site[0, 0], &by_bin[0, 0, 0]
+        open_plain_calls(work, variance.shape[0])
         self.update(animals)
+        tally_plain_calls(work, variance.shape[0])
 
 
 def transpose(const uint64_t[:, :] bits, uint64_t[:, :] out):

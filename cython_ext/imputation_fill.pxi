@@ -1,10 +1,5 @@
 # Imputation of a phased animal, by a haploid Li and Stephens model for each gamete.
 
-cdef enum:
-    ISOLATED = 6  # calls between one that the templates contradict and the next, to correct it
-
-cdef float LEAST_ERROR = 0.001
-
 
 cdef inline float shown_allele(const Work *work, int64_t animal, int role, int i) noexcept nogil:
     """What a call says of one gamete: 1 for the counted allele, -1 for the other, or less."""
@@ -64,6 +59,60 @@ cdef inline void posterior_states(Work *work, int64_t animal, int role, int grou
                                 + rate[group] * morgans)
 
 
+cdef inline void find_likely(Work *work, int groups) noexcept nogil:
+    """For each eight sites, the states that count at a step whose chances reach there."""
+    cdef uint64_t states
+    cdef int step, group, byte, first, last
+    memset(work.likely, 0, 64 * work.words)
+    for step in range(work.steps):
+        states = 0
+        for group in range(groups):
+            states |= lanes_above(work.forward[step * groups + group],
+                                  work.settings.negligible) << 8 * group
+        first = work.typed[work.step_end[step - 1] - 1] + 1 >> 3 if step else 0
+        last = (work.typed[work.step_end[step]] if step + 1 < work.steps else 64 * work.words) - 1 >> 3
+        work.likely[first] |= states
+        work.likely[last] |= states
+        for byte in range(first + 1, last):
+            work.likely[byte] |= states
+
+
+cdef inline uint64_t any_in_bytes(uint64_t bits) noexcept nogil:
+    """The lowest bit of each byte that is not zero."""
+    cdef uint64_t seven = 0x7F7F7F7F7F7F7F7FULL
+    return (((bits & seven) + seven | bits) & ~seven) >> 7
+
+
+cdef inline void find_agreement(Work *work, int role, int groups) noexcept nogil:
+    """The sites at which all likely states have one sure allele, which then needs no sums."""
+    cdef const uint64_t *bits
+    cdef uint64_t likely[MOST_GROUPS]  # a byte for each eight sites, as `lay_out` leaves the states
+    cdef uint64_t ones, zeros, unsure, some_one, some_zero
+    cdef int64_t words = work.words, word
+    cdef int group, byte, place
+    find_likely(work, groups)
+    for word in range(words):
+        for group in range(groups):
+            likely[group] = 0
+            for byte in range(8):
+                likely[group] |= (work.likely[8 * word + byte] >> 8 * group & 255) << 8 * byte
+        some_one = some_zero = 0
+        for place in range(8):
+            ones = zeros = 0
+            for group in range(groups):
+                bits = work.sides[role].bits + (16 * group + place) * words + word
+                unsure = ~bits[8 * words]
+                ones |= (bits[0] | unsure) & likely[group]
+                zeros |= (~bits[0] | unsure) & likely[group]
+            some_one |= any_in_bytes(ones) << place
+            some_zero |= any_in_bytes(zeros) << place
+        work.agreed[2 * role * words + word] = some_one ^ some_zero
+        work.agreed[(2 * role + 1) * words + word] = some_one
+        for byte in range(8):
+            (<lanes *> work.alleles)[8 * (role * words + word) + byte] = as_lanes(
+                some_one >> 8 * byte)[0]
+
+
 cdef inline void impute_gamete(Work *work, int64_t animal, int role, int groups) noexcept nogil:
     """The chance of the counted allele at each wanted site, without the site's own call."""
     cdef const Templates *side = &work.sides[role]
@@ -76,19 +125,18 @@ cdef inline void impute_gamete(Work *work, int64_t animal, int role, int groups)
     cdef float half = 0.5, one = 1, back, shown, start, end
     cdef float unsure = work.settings.unsure_weight, if_unsure = 2 * work.settings.unsure_lean * unsure
     cdef uint64_t wanted
-    cdef int word, site, group, step = 0, i = 0, before
+    cdef int word, site, group, step, i, before
     posterior_states(work, animal, role, groups)
+    find_agreement(work, role, groups)
     for word in range(work.words):
-        wanted = work.wanted[word]
+        wanted = work.wanted[word] & ~work.agreed[2 * role * work.words + word]
         while wanted:
             site = 64 * word + __builtin_ctzll(wanted)
             wanted &= wanted - 1
-            while i < work.n_typed and work.typed[i] < site:
-                i += 1
-            while step + 1 < work.steps and work.step_end[step] <= i:
-                step += 1
+            i = work.typed_before[word] + bits_below(work.called[word], site)
+            step = work.step_of[i]
             after, before, back, shown = work.forward + step * groups, 0, 0, 0
-            if i < work.n_typed and work.typed[i] == site:
+            if bit(work.called, site):
                 shown = shown_allele(work, animal, role, i)
                 leanings(work, side, groups, site, lean)
             elif step and i == work.step_end[step - 1]:  # between two steps
@@ -106,89 +154,6 @@ cdef inline void impute_gamete(Work *work, int64_t animal, int role, int groups)
             alleles[site] = half + lane_sum(leaning) / lane_sum(total)
 
 
-cdef inline void set_alleles(Work *work, int64_t animal, int site, int copies) noexcept nogil:
-    """Write a genotype into the haplotypes, in its likelier order."""
-    cdef const float *chance = work.alleles + site
-    cdef int64_t role, row, sites = 64 * work.words
-    cdef int allele
-    cdef bint first = chance[0] > chance[sites]
-    for role in range(2):
-        row, allele = (2 * animal + role) * work.words, copies // 2 if copies != 1 else first != role
-        set_bit(work.haplotypes + row, site, allele)
-        set_bit(work.sure + row, site,
-                (chance[role * sites] if allele else 1 - chance[role * sites])
-                > work.settings.sure_from)
-
-
-cdef inline bint order_holds(const Work *work, int64_t animal, int site) noexcept nogil:
-    """Whether the haplotypes have a heterozygote's alleles in the order that the templates have."""
-    cdef const uint64_t *own = work.haplotypes + 2 * animal * work.words
-    cdef int first = work.alleles[site] > work.alleles[64 * work.words + site]
-    return (bit(own, site) == first) & (bit(own + work.words, site) != first)
-
-
-cdef inline int bin_of(float error) noexcept nogil:
-    return ((error > <float> 0.002) + (error > <float> 0.006) + (error > <float> 0.02)
-            + (error > <float> 0.05) + (error > <float> 0.1) + (error > <float> 0.2)
-            + (error > <float> 0.35))
-
-
-cdef inline void call_genotypes(Work *work, int64_t animal) noexcept nogil:
-    """Call the wanted sites. Known calls are scored, and a lone one that the templates contradict
-    is corrected in the haplotypes, so that the animal's relatives do not inherit the error."""
-    cdef float chances[3]
-    cdef float first, second, error
-    cdef double errors = 0, variance = 0
-    cdef double *tally
-    cdef uint64_t wanted
-    cdef int word, site, best, known, used, since = ISOLATED, suspect = -1, correction = 0
-    for word in range(work.words):
-        wanted = work.wanted[word]
-        while wanted:
-            site = 64 * word + __builtin_ctzll(wanted)
-            wanted &= wanted - 1
-            first, second = work.alleles[site], work.alleles[64 * work.words + site]
-            if work.haploid[animal]:
-                chances[0], chances[1], chances[2] = 1 - first, -1, first
-            else:
-                chances[0], chances[2] = (1 - first) * (1 - second), first * second
-                chances[1] = 1 - chances[0] - chances[2]
-            best = chances[1] > chances[0]
-            best = 2 if chances[2] > chances[best] else best
-            error = 1 - chances[best] + LEAST_ERROR
-            known, used = copies_at(work, animal, site), bit(work.used, site)
-            if known == 1 and work.haploid[animal]:
-                set_alleles(work, animal, site, best)
-                continue
-            if known < 0 or not used:
-                set_alleles(work, animal, site, best)
-            if known < 0:
-                error = min(error * work.calibration[bin_of(error)], <float> 0.6)
-                error += (1 - error) * work.excess[site]
-                set_bit(work.doubtful + animal * work.words, site, error > work.most_error)
-                if error <= work.most_error:
-                    errors, variance = errors + error, variance + work.variance[site]
-                    work.by_site[4 * site] += error
-                continue
-            tally = work.by_bin + 3 * ((not used) * BINS + bin_of(error))
-            tally[0], tally[1], tally[2] = tally[0] + 1, tally[1] + (best != known), tally[2] + error
-            if not used:
-                continue
-            tally = work.by_site + 4 * site + 1
-            tally[0], tally[1], tally[2] = tally[0] + 1, tally[1] + (best != known), tally[2] + error
-            since += 1
-            if (known == 1) & (best == 1) & (not order_holds(work, animal, site)):
-                set_alleles(work, animal, site, 1)
-            if best != known and chances[known] < work.settings.correct_below:
-                suspect, correction, since = site if since > ISOLATED else -1, best, 0
-            elif since == ISOLATED and suspect >= 0:
-                set_alleles(work, animal, suspect, correction)
-    if since < ISOLATED and suspect >= 0:
-        set_alleles(work, animal, suspect, correction)
-    work.by_animal[2 * animal] += errors
-    work.by_animal[2 * animal + 1] += variance
-
-
 cdef inline void fill_animal(Work *work, int64_t animal) noexcept nogil:
     cdef int role
     choose_templates(work, animal)
@@ -196,10 +161,13 @@ cdef inline void fill_animal(Work *work, int64_t animal) noexcept nogil:
     for role in range(2):
         if role and work.haploid[animal]:
             memcpy(work.alleles + 64 * work.words, work.alleles, 4 * 64 * work.words)
+            memcpy(work.agreed + 2 * work.words, work.agreed, 16 * work.words)
         elif work.sides[role].groups == 1:
             impute_gamete(work, animal, role, 1)
         elif work.sides[role].groups == 2:
             impute_gamete(work, animal, role, 2)
+        elif work.sides[role].groups == 4:
+            impute_gamete(work, animal, role, 4)
         else:
             impute_gamete(work, animal, role, work.sides[role].groups)
     call_genotypes(work, animal)

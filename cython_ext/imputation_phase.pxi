@@ -4,7 +4,6 @@
 cdef enum:
     MOST_STEPS = 4096  # a denser chromosome is phased in overlapping windows
     OVERLAP = 256
-    MOST_VOTERS = 64
 
 cdef float LEAST_FIT = 1e-5  # of a state to a step's calls, however many it contradicts
 
@@ -16,20 +15,22 @@ cdef inline void divide_into_steps(Work *work, int64_t animal) noexcept nogil:
     """
     cdef const uint64_t *sure = work.sure + 2 * animal * work.words
     cdef float fastest = max(work.settings.library_rate, work.settings.parent_rate + GENERATIONS)
-    cdef float distance, start = 0, before = 0
+    cdef float distance, start, before = 0, fine = 1e8
+    cdef int64_t here, opened = 0, span = <int64_t> (work.settings.step_morgans * fine)
     cdef int i, step, first = 0, steps = 0, heterozygous, unsure, ends, held = 0, held_unsure = 0
     if work.n_typed:
-        start = work.morgans[work.typed[0]]
+        opened = <int64_t> (work.morgans[work.typed[0]] * fine)
     for i in range(work.n_typed):  # without branches, which would be mispredicted
         heterozygous = (work.copies[i] == 1) & (not work.filling)
         unsure = heterozygous & ~bit(sure, work.typed[i])
+        here = <int64_t> (work.morgans[work.typed[i]] * fine)
         ends = ((i - first == work.settings.step_calls) | unsure & held | heterozygous & held_unsure
-                | (work.morgans[work.typed[i]] - start > work.settings.step_morgans))
+                | (here - opened > span))
         work.step_end[steps] = i
-        steps, first = steps + ends, first + ends * (i - first)
-        start = work.morgans[work.typed[first]]
+        steps, first = steps + ends, first + (i - first & -ends)
+        work.step_of[i], opened = steps, opened + (here - opened & -ends)
         held, held_unsure = held & ~ends | heterozygous, held_unsure & ~ends | unsure
-    work.step_end[steps] = work.n_typed
+    work.step_end[steps], work.step_of[work.n_typed] = work.n_typed, steps
     work.steps = steps + (work.n_typed > 0)
     for step in range(work.steps):
         start = work.morgans[work.typed[(first_of(work, step) + work.step_end[step]) // 2
@@ -66,104 +67,174 @@ cdef inline void describe_steps(const Work *work, int64_t animal, int role, int 
             described[2 * groups * step + groups + group] = swapped[group] + LEAST_FIT
 
 
-cdef inline void recombine(lanes *table, const Templates *down, const Templates *across,
-                           int groups, float morgans, float scale, bint backward) noexcept nogil:
-    """Let each gamete jump, and multiply the table by `scale`."""
-    cdef lanes stay[MOST_GROUPS]
-    cdef lanes leave[MOST_GROUPS]
-    cdef lanes enter[MOST_GROUPS]
-    cdef lanes column[MOST_GROUPS]
-    cdef lanes total
-    cdef lanes *row
-    cdef float one = 1, leaving, jumped, staying, entering
-    cdef int state, group
+cdef struct Jumps:  # the sums of a table that let its gametes jump, each state by its way out
+    lanes of_rows[MOST_GROUPS]  # a number for each row
+    lanes of_lanes[MOST_GROUPS]
+
+
+cdef struct Move:  # to the next step: cell * stay * staying + enter * jumped + column * entering
+    lanes stay[MOST_GROUPS]
+    lanes enter[MOST_GROUPS]
+    lanes column[MOST_GROUPS]
+    lanes staying[MOST_GROUPS]  # these three have a number for each row
+    lanes jumped[MOST_GROUPS]
+    lanes entering[MOST_GROUPS]
+
+
+cdef inline void sum_rows(const lanes *rows, int groups, Jumps *jumps) noexcept nogil:
+    cdef int group
     for group in range(groups):
-        leave[group] = (<const lanes *> across.rate)[group] * morgans
-        enter[group] = (<const lanes *> across.weight)[group]
-        stay[group], column[group] = one - leave[group], in_each_lane(0)
-        if backward:
-            total = leave[group]
-            leave[group] = enter[group]
-            enter[group] = total
-    for state in range(down.count):
-        row, total = table + state * groups, in_each_lane(0)
+        jumps.of_rows[group] = eight_sums(rows + 8 * group)
+
+
+cdef inline void plan_move(Move *move, const Jumps *jumps, const Templates *down,
+                           const Templates *across, int groups, float morgans,
+                           bint backward) noexcept nogil:
+    """Forward, a state is left at its rate and entered by its weight; backward, the reverse.
+    The move also scales the table, so that it stays in the range of floats."""
+    cdef const lanes *leave = <const lanes *> down.weight if backward else <const lanes *> down.rate
+    cdef const lanes *enter = <const lanes *> down.rate if backward else <const lanes *> down.weight
+    cdef lanes total = in_each_lane(0)
+    cdef float one = 1, both, scale
+    cdef int group
+    for group in range(down.groups):
+        total = total + jumps.of_rows[group] * leave[group]
+    both = lane_sum(total)
+    scale = one / both
+    for group in range(down.groups):
+        move.staying[group] = (one - (<const lanes *> down.rate)[group] * morgans) * scale
+        move.jumped[group] = jumps.of_rows[group] * move.staying[group]
+        move.entering[group] = enter[group] * (morgans * scale)
+    enter = <const lanes *> across.rate if backward else <const lanes *> across.weight
+    for group in range(groups):
+        move.stay[group] = one - (<const lanes *> across.rate)[group] * morgans
+        move.enter[group] = enter[group] * morgans
+        move.column[group] = jumps.of_lanes[group] * move.stay[group] + move.enter[group] * both
+
+
+cdef inline void make_move(const Move *move, lanes *cell, int state, int group) noexcept nogil:
+    cell[0] = (cell[0] * move.stay[group] * (<const float *> move.staying)[state]
+               + (move.enter[group] * (<const float *> move.jumped)[state]
+                  + move.column[group] * (<const float *> move.entering)[state]))
+
+
+cdef inline void start_move(Move *move, const float *down, const float *across) noexcept nogil:
+    """The move from an empty table to the product of these weights."""
+    memset(move, 0, sizeof(Move))
+    memcpy(move.entering, down, sizeof(move.entering))
+    memcpy(move.column, across, sizeof(move.column))
+
+
+cdef inline void phase_forward(Work *work, int role, int groups, int first,
+                               int stop) noexcept nogil:
+    """Leaves in `forward` each step's table, before its own calls. `role` is the rows'."""
+    cdef const Templates *down = &work.sides[role]
+    cdef const Templates *across = &work.sides[1 - role]
+    cdef lanes table[MOST_STATES * MOST_GROUPS]
+    cdef lanes by_row[MOST_STATES]
+    cdef lanes cell, total
+    cdef lanes *saved
+    cdef const lanes *fit
+    cdef const float *row_fit
+    cdef Jumps jumps
+    cdef Move move
+    cdef int rows = down.count, swap = 8 * down.groups, step, state, group
+    memset(table, 0, rows * groups * sizeof(lanes))
+    memset(by_row, 0, swap * sizeof(lanes))
+    start_move(&move, down.weight, across.weight)
+    for step in range(first, stop):
+        if step > first:
+            sum_rows(by_row, down.groups, &jumps)
+            plan_move(&move, &jumps, down, across, groups, work.distance[step], False)
+        row_fit = <const float *> (work.by_step + 2 * down.groups * step)
+        fit = work.by_step + 2 * (down.groups * work.steps + groups * step)
+        saved = work.forward + (step - first) * rows * groups
         for group in range(groups):
-            total = total + row[group] * leave[group]
-        jumped = lane_sum(total)
-        leaving = down.weight[state] if backward else down.rate[state] * morgans
+            jumps.of_lanes[group] = in_each_lane(0)
+        for state in range(rows):
+            for group in range(groups):
+                cell = table[state * groups + group]
+                make_move(&move, &cell, state, group)
+                saved[state * groups + group] = cell
+                cell = cell * (fit[group] * row_fit[state]
+                               + fit[groups + group] * row_fit[swap + state])
+                table[state * groups + group] = cell
+                jumps.of_lanes[group] = jumps.of_lanes[group] + cell * down.rate[state]
+                cell = cell * (<const lanes *> across.rate)[group]
+                total = total + cell if group else cell
+            by_row[state] = total
+
+
+cdef inline void choose_order(Work *work, int step, const lanes *before, const lanes *after,
+                              const float *row_fit, const lanes *fit, int rows,
+                              int groups) noexcept nogil:
+    """Keep or swap a step's gametes, given the tables `before` and `after` its calls."""
+    cdef lanes as_kept[MOST_GROUPS]
+    cdef lanes as_swapped[MOST_GROUPS]
+    cdef lanes both, all_kept = in_each_lane(0), all_swapped = in_each_lane(0)
+    cdef int state, group, swap = (rows + 7) // 8 * 8
+    cdef float kept, swapped
+    for group in range(groups):
+        as_kept[group], as_swapped[group] = in_each_lane(0), in_each_lane(0)
+    for state in range(rows):
         for group in range(groups):
-            row[group] = row[group] * stay[group] + enter[group] * jumped
-            column[group] = column[group] + row[group] * leaving
-    for state in range(down.count):
-        row, leaving = table + state * groups, down.rate[state] * morgans
-        staying = scale * (one - leaving)
-        entering = scale * (leaving if backward else down.weight[state])
+            both = before[state * groups + group] * after[state * groups + group]
+            as_kept[group] = as_kept[group] + both * row_fit[state]
+            as_swapped[group] = as_swapped[group] + both * row_fit[swap + state]
+    for group in range(groups):
+        all_kept = all_kept + as_kept[group] * fit[group]
+        all_swapped = all_swapped + as_swapped[group] * fit[groups + group]
+    kept, swapped = lane_sum(all_kept), lane_sum(all_swapped)
+    work.swapped[step] = swapped > kept
+    work.confidence[step] = max(kept, swapped) / (kept + swapped)
+
+
+cdef inline void phase_backward(Work *work, int role, int groups, int first, int stop,
+                                int decided) noexcept nogil:
+    """Give each step its likelier order, given those chosen so far: from `decided` on."""
+    cdef const Templates *down = &work.sides[role]
+    cdef const Templates *across = &work.sides[1 - role]
+    cdef lanes table[MOST_STATES * MOST_GROUPS]
+    cdef lanes by_row[MOST_STATES]
+    cdef lanes cell, total
+    cdef const lanes *fit
+    cdef const float *row_fit
+    cdef Jumps jumps
+    cdef Move move
+    cdef int rows = down.count, swap = 8 * down.groups, step, state, group
+    memset(by_row, 0, swap * sizeof(lanes))
+    for state in range(rows * groups):
+        table[state] = in_each_lane(1)
+    for step in range(stop - 1, first - 1, -1):
+        row_fit = <const float *> (work.by_step + 2 * down.groups * step)
+        fit = work.by_step + 2 * (down.groups * work.steps + groups * step)
+        if step < decided:
+            choose_order(work, step, work.forward + (step - first) * rows * groups, table, row_fit,
+                         fit, rows, groups)
+        if step == first:
+            break
+        row_fit, fit = row_fit + swap * work.swapped[step], fit + groups * work.swapped[step]
         for group in range(groups):
-            row[group] = row[group] * staying + column[group] * entering
+            jumps.of_lanes[group] = in_each_lane(0)
+        for state in range(rows):
+            for group in range(groups):
+                cell = table[state * groups + group] * (fit[group] * row_fit[state])
+                table[state * groups + group] = cell
+                jumps.of_lanes[group] = jumps.of_lanes[group] + cell * down.weight[state]
+                cell = cell * (<const lanes *> across.weight)[group]
+                total = total + cell if group else cell
+            by_row[state] = total
+        sum_rows(by_row, down.groups, &jumps)
+        plan_move(&move, &jumps, down, across, groups, work.distance[step], True)
+        for state in range(rows):
+            for group in range(groups):
+                make_move(&move, &table[state * groups + group], state, group)
 
 
 cdef inline void phase_window(Work *work, int role, int groups, int first, int stop,
                               int decided) noexcept nogil:
-    """Forward over these steps; then backward, keeping or swapping each one's gametes, whichever
-    is likelier given the choices so far. Steps from `decided` on are settled. `role` is the rows'.
-    """
-    cdef const Templates *down = &work.sides[role]
-    cdef const Templates *across = &work.sides[1 - role]
-    cdef const lanes *weight = <const lanes *> across.weight
-    cdef const lanes *of_rows = work.by_step
-    cdef const lanes *of_lanes = work.by_step + 2 * down.groups * work.steps
-    cdef lanes table[MOST_STATES * MOST_GROUPS]
-    cdef lanes total, both, as_kept, as_swapped
-    cdef lanes *saved
-    cdef const lanes *fit
-    cdef const float *row_fit
-    cdef int rows = down.count, swap = 8 * down.groups, step, state, group, cell
-    cdef float scale = 1, kept, swapped
-    for state in range(rows):
-        for group in range(groups):
-            table[state * groups + group] = weight[group] * down.weight[state]
-    for step in range(first, stop):
-        if step > first:
-            recombine(table, down, across, groups, work.distance[step], scale, False)
-        row_fit = <const float *> (of_rows + 2 * down.groups * step)
-        fit, total = of_lanes + 2 * groups * step, in_each_lane(0)
-        saved = work.forward + (step - first) * rows * groups
-        for state in range(rows):
-            kept, swapped, both = row_fit[state], row_fit[swap + state], in_each_lane(0)
-            for group in range(groups):
-                cell = state * groups + group
-                saved[cell] = table[cell]
-                table[cell] = table[cell] * (fit[group] * kept + fit[groups + group] * swapped)
-                both = both + table[cell]
-            total = total + both
-        scale = 1 / lane_sum(total)
-
-    for cell in range(rows * groups):
-        table[cell] = in_each_lane(1)
-    for step in range(stop - 1, first - 1, -1):
-        row_fit = <const float *> (of_rows + 2 * down.groups * step)
-        fit, saved = of_lanes + 2 * groups * step, work.forward + (step - first) * rows * groups
-        if step < decided:
-            as_kept, as_swapped = in_each_lane(0), in_each_lane(0)
-            for state in range(rows):
-                for group in range(groups):
-                    both = saved[state * groups + group] * table[state * groups + group]
-                    as_kept = as_kept + both * (fit[group] * row_fit[state])
-                    as_swapped = as_swapped + both * (fit[groups + group] * row_fit[swap + state])
-            kept, swapped = lane_sum(as_kept), lane_sum(as_swapped)
-            work.swapped[step] = swapped > kept
-            work.confidence[step] = max(kept, swapped) / (kept + swapped)
-        row_fit, fit = row_fit + swap * work.swapped[step], fit + groups * work.swapped[step]
-        total = in_each_lane(0)
-        for state in range(rows):
-            both = in_each_lane(0)
-            for group in range(groups):
-                cell = state * groups + group
-                table[cell] = table[cell] * (fit[group] * row_fit[state])
-                both = both + table[cell] * weight[group]
-            total = total + both * down.weight[state]
-        if step > first:
-            recombine(table, down, across, groups, work.distance[step], 1 / lane_sum(total), True)
+    phase_forward(work, role, groups, first, stop)
+    phase_backward(work, role, groups, first, stop, decided)
 
 
 cdef inline void turn_over(Work *work, int64_t animal, int i) noexcept nogil:
@@ -184,24 +255,24 @@ cdef inline void follow_offspring(Work *work, int64_t animal) noexcept nogil:
     cdef int agrees[MOST_VOTERS]
     cdef float error = 0.02, fits, against, distance
     cdef double odds
-    cdef int voter, i, site, votes, earlier, step = 0, weakest = -1
+    cdef int voter, i, site, votes, earlier, step, copies, allele, weakest = -1
     cdef float lowest = 1
     cdef bint turned = False, switch
     for voter in range(voters):
         paternal[voter], seen_at[voter] = 0.5, 0
     for i in range(work.n_typed if voters > 1 else 0):
-        site, step = work.typed[i], step + (i == work.step_end[step])
+        site, step = work.typed[i], work.step_of[i]
         if work.copies[i] != 1:
             continue
         if turned:
             turn_over(work, animal, i)
         odds, against, votes = 1, 0, 0
         for voter in range(voters):
-            agrees[voter] = -1
-            if (bit(work.sure + gametes[voter] * work.words, site)
-                    and copies_at(work, gametes[voter] // 2, site) >= 0):
-                agrees[voter] = (bit(work.haplotypes + gametes[voter] * work.words, site)
-                                 == bit(own, site))
+            # A homozygote votes as it was called, since a correction would echo the parent's phase.
+            agrees[voter], copies = -1, copies_at(work, gametes[voter] // 2, site)
+            if copies >= 0 and (copies != 1 or bit(work.sure + gametes[voter] * work.words, site)):
+                allele = bit(work.haplotypes + gametes[voter] * work.words, site)
+                agrees[voter] = (allele if copies == 1 else copies // 2) == bit(own, site)
                 distance = min(work.morgans[site] - seen_at[voter], <float> 0.5)
                 paternal[voter] += (1 - 2 * paternal[voter]) * distance
                 fits = paternal[voter] if agrees[voter] else 1 - paternal[voter]
@@ -234,6 +305,8 @@ cdef inline void decide_steps(Work *work, int64_t animal) noexcept nogil:
             describe_steps(work, animal, side, 1, described)
         elif work.sides[side].groups == 2:
             describe_steps(work, animal, side, 2, described)
+        elif work.sides[side].groups == 3:
+            describe_steps(work, animal, side, 3, described)
         else:
             describe_steps(work, animal, side, work.sides[side].groups, described)
     while decided:
@@ -242,6 +315,10 @@ cdef inline void decide_steps(Work *work, int64_t animal) noexcept nogil:
             phase_window(work, role, 1, first, stop, decided)
         elif groups == 2:
             phase_window(work, role, 2, first, stop, decided)
+        elif groups == 3:
+            phase_window(work, role, 3, first, stop, decided)
+        elif groups == 4:
+            phase_window(work, role, 4, first, stop, decided)
         else:
             phase_window(work, role, groups, first, stop, decided)
         decided = first + OVERLAP if first else 0

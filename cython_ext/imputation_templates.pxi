@@ -3,6 +3,7 @@
 
 cdef enum:
     GENERATIONS = 3  # searched for genotyped ancestors
+    MOST_VOTERS = 64  # of an animal's gametes that are looked at
 
 
 cdef inline void add_state(const Work *work, Templates *side, int row, float weight,
@@ -32,47 +33,75 @@ cdef float add_ancestors(const Work *work, Templates *side, int64_t ancestor,
     return share * work.settings.beside_imputed
 
 
-cdef inline void add_offspring(const Work *work, Templates *side, int64_t animal) noexcept nogil:
-    cdef int64_t i
-    cdef int most = side.count + work.settings.offspring
-    for i in range(work.first_gamete[animal], work.first_gamete[animal + 1]):
-        if side.count == most:
+cdef inline int add_gametes(const Work *work, Templates *side, int64_t parent, int64_t but,
+                            int most, float weight, float rate) noexcept nogil:
+    """Some of those that a parent passed on to typed animals, `but` for one. Returns how many."""
+    cdef int64_t i, first = work.first_gamete[parent]
+    cdef int count = 0
+    for i in range(first, min(work.first_gamete[parent + 1], first + MOST_VOTERS)):
+        if count == most:
             break
-        if work.worth[work.gametes[i] // 2] == TYPED:
-            add_state(work, side, work.gametes[i], work.settings.offspring_weight,
-                      work.settings.parent_rate)
+        if work.worth[work.gametes[i] // 2] == TYPED and work.gametes[i] // 2 != but:
+            add_state(work, side, work.gametes[i], weight, rate)
+            count += 1
+    return count
 
 
-cdef inline void place_match(const Work *work, Templates *side, int query, int pick,
-                             int start) noexcept nogil:
-    """Give a match the first state that is free for all of it, or else for most of it."""
+cdef inline uint64_t place_match(const Work *work, Templates *side, int query, int pick,
+                                 int start) noexcept nogil:
+    """Give a match the first state that is free for all of it, or else for most of it.
+    Returns the blocks that it took."""
     cdef int row = 2 * work.members[pick // 2] + pick % 2
     cdef int64_t word
-    cdef int state, block, present = 0, best = -1, longest = 2, length
-    cdef uint64_t extent, part, blocks = 0, full = ~<uint64_t> 0
+    cdef int state, block, best = -1, longest = 2, length
+    cdef uint64_t extent = extent_of(work, query, pick, start), part, blocks = 0, free = 0
     for state in range(side.count):
-        present |= side.source[start][state] == row
-        full &= side.taken[state]
-    if present or full >> start & 1:
-        return
-    extent = extent_of(work, query, pick, start)
-    for state in range(side.count):
-        if not side.taken[state] >> start & 1:
-            part = run_around(extent & ~side.taken[state], start)
-            length = __builtin_popcountll(part)
-            if length > longest or part == extent:
-                best, longest, blocks = state, length, part
-            if part == extent:
-                break
+        free |= (~side.taken[state] >> start & 1) << state
+    while free:
+        state, free = __builtin_ctzll(free), free & free - 1
+        part = run_around(extent & ~side.taken[state], start)
+        length = __builtin_popcountll(part)
+        if length > longest or part == extent:
+            best, longest, blocks = state, length, part
+        if part == extent:
+            break
     if best >= 0:
         side.taken[best] |= blocks
-    while blocks:
-        block = __builtin_ctzll(blocks)
+    part = blocks
+    while part:
+        block, part = __builtin_ctzll(part), part & part - 1
         side.source[block][best] = row
         word = row * work.words + (work.bounds[block] >> 6)  # which `lay_out` will soon copy
         __builtin_prefetch(work.haplotypes + word)
         __builtin_prefetch(work.sure + word)
-        blocks &= blocks - 1
+    return blocks
+
+
+cdef inline void place_matches(const Work *work, Templates *side, int relatives, int queries,
+                               int ranks) noexcept nogil:
+    """Rank by rank, the picks that no state has yet. The first states hold `relatives`."""
+    cdef int noted[MOST_STATES * (MOST_BLOCKS + 1)]  # the entries of `placed` to clear afterwards
+    cdef int count = 0, state, row, rank, query, start, pick
+    cdef uint64_t blocks, full = 0
+    for state in range(relatives):
+        row = side.source[0][state]
+        if work.place[row // 2] >= 0:
+            noted[count] = 2 * work.place[row // 2] + row % 2
+            work.placed[noted[count]], count = ~<uint64_t> 0, count + 1
+    for rank in range(ranks):
+        for query in range(3):
+            for start in range(work.blocks if queries >> query & 1 else 0):
+                pick = work.picks[query][start][rank]
+                if pick < 0 or (work.placed[pick] | full) >> start & 1:
+                    continue
+                blocks = place_match(work, side, query, pick, start)
+                if blocks:
+                    work.placed[pick] |= blocks
+                    noted[count], count, full = pick, count + 1, ~<uint64_t> 0
+                    for state in range(side.count):
+                        full &= side.taken[state]
+    for pick in range(count):
+        work.placed[noted[pick]] = 0
 
 
 cdef inline void close_gaps(const Work *work, Templates *side, int state) noexcept nogil:
@@ -156,16 +185,11 @@ cdef inline void leanings(const Work *work, const Templates *side, int groups, i
 cdef inline void add_matches(const Work *work, Templates *side, float share, int queries,
                              int ranks) noexcept nogil:
     """`queries` has a bit for each one whose picks are to be used. The longest come first."""
-    cdef int first = side.count, filled = 0, state, rank, query, start, pick
+    cdef int first = side.count, filled = 0, state
     cdef int states = min(<int> MOST_STATES, (work.settings.states + first + 3) // 8 * 8)
     for state in range(first, states):
         add_state(work, side, -1, 0, work.settings.library_rate)
-    for rank in range(ranks):
-        for query in range(3):
-            for start in range(work.blocks if queries >> query & 1 else 0):
-                pick = work.picks[query][start][rank]
-                if pick >= 0:
-                    place_match(work, side, query, pick, start)
+    place_matches(work, side, first, queries, ranks)
     for state in range(first, states):
         close_gaps(work, side, state)
         filled += side.taken[state] != 0
@@ -179,13 +203,18 @@ cdef inline void choose_templates(Work *work, int64_t animal) noexcept nogil:
     cdef Templates *side
     cdef int64_t parent
     cdef float share[2]
-    cdef int role, query, queries = 0, ranks = min(<int> MOST_RANKS, work.settings.states // 2)
+    cdef int role, sibs, query, queries = 0, ranks = min(<int> MOST_RANKS, work.settings.states // 2)
     for role in range(2):
         side, parent = &work.sides[role], work.parents[2 * animal + role]
         side.count, side.from_parent = 0, parent >= 0 and work.worth[parent] == TYPED
         share[role] = add_ancestors(work, side, parent, 1)
+        if parent >= 0 and work.worth[parent] == UNUSABLE:
+            sibs = add_gametes(work, side, parent, animal, work.settings.sibs,
+                               work.settings.sib_weight, work.settings.parent_rate + 2)
+            share[role] *= max(1.0 / (1 << sibs), 0.25)
         if work.filling or not side.from_parent:
-            add_offspring(work, side, animal)
+            add_gametes(work, side, animal, -1, work.settings.offspring,
+                        work.settings.offspring_weight, work.settings.parent_rate)
         queries |= (not side.from_parent) << role
     if queries:
         if match_blocks(work, animal):

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from chips import MALE, breed, with_errors
+from chips import MALE, ONE_COPY, breed, with_errors
 from helpers import Tsv, genopred, refusal, summary
 from studies import planned
 
 import genopred as api
+from genopred.files.genotypes.haplotypes import read_haplotypes
 
 pytestmark = pytest.mark.usefixtures("workdir")
 
@@ -119,6 +120,26 @@ def test_x_is_haploid_in_males_and_the_vcf_is_phased(rng):
     )
     assert (text == true)[80:, :200].mean() > 0.99
     assert np.isin(text[:240][males[:240], 200:380], ["0", "1"]).mean() > 0.99
+
+
+@pytest.mark.parametrize(("kind", "label"), [("Z", "Z"), ("X", "30"), ("Z", "34")])
+def test_z_and_numbered_sex_chromosomes_have_one_copy(rng, kind, label):
+    herd = breed(rng, chromosomes=("1", "2", kind), snps=150)
+    herd.chrom = np.where(herd.chrom == kind, label, herd.chrom)
+    herd.write("dense", herd.truth, OLD)
+    herd.write("cows", herd.truth, slice(160, 240), SPARSE)
+    herd.write("calves", herd.truth, CALVES, SPARSE)
+    herd.write_pedigree("pedigree.tsv")
+    earlier = filled(genotypes=["dense.bed", "cows.bed"], pedigree="pedigree.tsv", out="herd")
+    later = filled(genotypes="calves.bed", pedigree="pedigree.tsv", reference="herd")
+    calls = np.vstack([earlier.genotypes.dosages(), later.genotypes.dosages()])[:, 300:]
+    single = herd.sexes == ONE_COPY[kind]
+    haploid = read_haplotypes(Path("herd")).segments[label].haploid
+    # An animal of unknown sex whose two copies are alike may pass for one with a single copy.
+    assert haploid[single[:240]].all() and (herd.truth[:240, 300:][haploid] == 1).mean() < 0.002
+    assert (calls[single] != 1).all() and (calls[~single] == 1).mean() > 0.2
+    assert (calls == herd.truth[:, 300:])[YOUNG].mean() > 0.985
+    assert not len(earlier.conflicts) and not len(later.conflicts)
 
 
 def test_calves_are_imputed_from_an_earlier_run(herd):

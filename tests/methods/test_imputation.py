@@ -10,9 +10,12 @@ from genopred.core.vector import SIMD_VARIABLE, available_paths, vector_path
 from genopred.data.genotypes.bits import as_bits, calls_by_animal, calls_by_snp, transposed
 from genopred.data.genotypes.packed import Genotypes
 from genopred.data.genotypes.snps import Snps
+from genopred.data.pedigree.pedigree import Pedigree
 from genopred.kernels import imputation as kernels
+from genopred.methods.imputation.family import Family
 from genopred.methods.imputation.genome import impute
 from genopred.methods.imputation.panels import find_panels
+from genopred.methods.imputation.reference import lend
 from genopred.methods.imputation.settings import Settings
 
 ERROR, RATE = 0.01, 2.0
@@ -26,45 +29,55 @@ def test_bits_are_transposed(rng, shape):
     assert (calls_by_snp(calls_by_animal(packed, shape[0]), shape[1]) == packed).all()
 
 
-class Trio:
-    """A sparse calf of two phased parents, whose model has four states."""
+class Calf:
+    """A sparse calf, whose gametes copy its two phased parents, or else 12 full sibs."""
 
-    def __init__(self, rng, n_snps=90):
-        self.parents = rng.integers(2, size=(2, 2, n_snps))
+    def __init__(self, rng, of_parents, n_snps=90):
+        others = 2 if of_parents else 12
+        # Some SNPs do not vary, so that all templates agree there.
+        alleles = rng.integers(2, size=(others, 2, n_snps)) * (rng.random(n_snps) < 0.8)
+        self.templates = alleles if of_parents else alleles.transpose(1, 0, 2)
+        self.rate, self.row = RATE if of_parents else RATE + 2, np.array([others])
         self.morgans = np.cumsum(rng.uniform(0.005, 0.03, n_snps)).astype(np.float32)
-        origins = np.cumsum(rng.random((2, n_snps)) < 0.04, axis=1) % 2
-        self.calf = np.take_along_axis(self.parents, origins[:, None], axis=1)[:, 0]
+        origins = np.cumsum(rng.random((2, n_snps)) < 0.04, axis=1) * 7 % others
+        self.truth = np.take_along_axis(self.templates, origins[:, None], axis=1)[:, 0]
         self.typed = np.arange(0, n_snps, 3)
-        calls = np.vstack([self.parents.sum(axis=1), np.full(n_snps, -1)])
-        calls[2, self.typed] = self.calf.sum(axis=0)[self.typed]
-        self.haplotypes = as_bits(np.vstack([self.parents, [self.calf]]) == 1)
-        self.sure, self.all = as_bits(np.ones((3, 2, n_snps), bool)), as_bits(calls[0] >= 0)
+        calls = np.vstack([alleles.sum(axis=1), np.full(n_snps, -1)])
+        calls[-1, self.typed] = self.truth.sum(axis=0)[self.typed]
+        self.haplotypes = as_bits(np.vstack([alleles, [self.truth]]) == 1)
+        self.all = as_bits(np.ones(n_snps, bool))
+        self.sure = np.tile(self.all, (len(calls), 2, 1))
+        parents = [[-1, -1]] * 2 + [[0, 1]] if of_parents else [[13, 14]] * 13 + [[-1, -1]] * 2
+        family, nobody = Family(np.array(parents), np.zeros(len(calls))), np.zeros(len(calls), bool)
         self.kernel = kernels.Chromosome(
-            calls_by_animal(Genotypes.from_dosages(calls).packed, 3),
+            calls_by_animal(Genotypes.from_dosages(calls).packed, len(calls)),
             self.haplotypes,
             self.sure,
             self.morgans,
             np.full(n_snps, ERROR, np.float32),
-            np.array([[-1, -1], [-1, -1], [0, 1]]),
-            np.zeros(4, np.int64),
-            np.array([-1]),
-            np.zeros(3, np.uint8),
+            family.parents,
+            *family.gametes(nobody, nobody),
+            nobody.view(np.uint8),
             vector_path(),
         )
-        worth = np.full(3, kernels.TYPED, np.int8)
-        self.kernel.set_panel(worth, self.all, self.all, np.array([0, n_snps]))
-        self.settings = asdict(Settings(8, step_calls=1, parent_rate=RATE, library_rate=5))
+        worth = np.where(np.arange(len(parents)) <= others, kernels.TYPED, kernels.UNUSABLE)
+        self.kernel.set_panel(worth.astype(np.int8), self.all, self.all, np.array([0, n_snps]))
+        no_library = np.zeros((2, 128, 8), np.uint64), self.row[:0], np.full(len(calls), -1)
+        self.kernel.set_library(*no_library)
+        rates = {"parent_rate": RATE, "library_rate": 5, "library_weight": 0, "sib_weight": 1 / 12}
+        self.settings = asdict(Settings(8, step_calls=1, sibs=12, **rates))
 
     def alleles(self):
-        return np.unpackbits(self.haplotypes[2].view(np.uint8), axis=1, bitorder="little")
+        return np.unpackbits(self.haplotypes[-1].view(np.uint8), axis=1, bitorder="little")
 
     def transitions(self):
-        gaps = np.diff(self.morgans[self.typed]) + 1e-4
-        return [(1 - jump) * np.eye(2) + jump / 2 for jump in RATE * gaps / (1 + 5 * gaps)]
+        gaps, states = np.diff(self.morgans[self.typed]) + 1e-4, self.templates.shape[1]
+        jumps = self.rate * gaps / (1 + 5 * gaps)
+        return [(1 - jump) * np.eye(states) + jump / states for jump in jumps]
 
     def fit(self, role, alleles):
-        """Typed sites by the parent's two haplotypes."""
-        return np.where(self.parents[role][:, self.typed] == alleles, 1 - ERROR, ERROR).T
+        """Typed sites by templates."""
+        return np.where(self.templates[role][:, self.typed] == alleles, 1 - ERROR, ERROR).T
 
 
 def posterior(fits, transitions):
@@ -78,40 +91,51 @@ def posterior(fits, transitions):
 
 
 @pytest.mark.usefixtures("vector_path")
-def test_filling_is_the_haploid_models_posterior(rng):
-    trio = Trio(rng)
-    n_snps, counted = len(trio.morgans), []
+@pytest.mark.parametrize("of_parents", [True, False])
+@pytest.mark.parametrize("negligible", [0, Settings.negligible])
+def test_filling_is_the_haploid_models_posterior(rng, of_parents, negligible):
+    calf = Calf(rng, of_parents)
+    n_snps, counted = len(calf.morgans), []
     for role in range(2):
-        states = posterior(trio.fit(role, trio.calf[role, trio.typed]), trio.transitions())
-        first = np.interp(trio.morgans, trio.morgans[trio.typed], states[:, 0])
-        counted.append(first * trio.parents[role, 0] + (1 - first) * trio.parents[role, 1])
+        states = posterior(calf.fit(role, calf.truth[role, calf.typed]), calf.transitions())
+        between = [np.interp(calf.morgans, calf.morgans[calf.typed], each) for each in states.T]
+        counted.append(np.sum(between * calf.templates[role], axis=0))
     p, q = counted
     chances = np.array([(1 - p) * (1 - q), p + q - 2 * p * q, p * q])
-    zeros, by_site = np.zeros(n_snps, np.float32), np.zeros((n_snps, 4))
-    tallies = np.zeros((3, 2)), by_site, np.zeros((2, kernels.BINS, 3))
-    asked = trio.all, zeros, zeros, np.ones(kernels.BINS, np.float32), 1, trio.sure[:, 0].copy()
-    trio.kernel.fill(np.array([2]), trio.settings, 0, *asked, *tallies)
-    missing = np.delete(np.arange(n_snps), trio.typed)
-    np.testing.assert_allclose(by_site[missing, 0], 1.001 - chances.max(axis=0)[missing], atol=1e-4)
-    assert (trio.alleles().sum(axis=0)[missing] == chances.argmax(axis=0)[missing]).all()
+    zeros, variance = np.zeros(n_snps, np.float32), rng.random(n_snps, np.float32)
+    by_animal, by_site = np.zeros((len(calf.sure), 2)), np.zeros((n_snps, 4))
+    by_bin, doubtful = np.zeros((2, kernels.BINS, 3)), calf.sure[:, 0].copy()
+    asked = calf.all, zeros, variance, np.ones(kernels.BINS, np.float32), 1, doubtful
+    settings = calf.settings | {"negligible": negligible}
+    calf.kernel.fill(calf.row, settings, 0, *asked, by_animal, by_site, by_bin)
+    missing = np.delete(np.arange(n_snps), calf.typed)
+    neglected = 2 * (calf.templates.shape[1] - 1) * negligible  # at most, in both gametes
+    errors = 1.001 - chances.max(axis=0)[missing]
+    np.testing.assert_allclose(by_site[missing, 0], errors, atol=1e-4 + neglected)
+    assert (calf.alleles().sum(axis=0)[missing] == chances.argmax(axis=0)[missing]).all()
+    np.testing.assert_allclose(by_animal[-1], [by_site[:, 0].sum(), variance[missing].sum()], 1e-5)
+    assert (np.flatnonzero(by_site[:, 1]) == calf.typed).all()
+    np.testing.assert_allclose(by_bin[0].sum(axis=0), by_site[:, 1:].sum(axis=0))
+    assert (doubtful[-1] == as_bits(by_site[:, 1] == 1)).all()
 
 
 @pytest.mark.usefixtures("vector_path")
-def test_phasing_takes_the_likelier_order_from_the_end(rng):
-    trio = Trio(rng)
-    copies = trio.calf.sum(axis=0)[trio.typed]
+@pytest.mark.parametrize("of_parents", [True, False])
+def test_phasing_takes_the_likelier_order_from_the_end(rng, of_parents):
+    calf = Calf(rng, of_parents)
+    copies = calf.truth.sum(axis=0)[calf.typed]
     orders = []
     for paternal in (copies > 0, copies > 1):
-        sire, dam = trio.fit(0, paternal), trio.fit(1, copies - paternal)
-        orders.append((sire[:, :, None] * dam[:, None]).reshape(-1, 4))
+        sire, dam = calf.fit(0, paternal), calf.fit(1, copies - paternal)
+        orders.append((sire[:, :, None] * dam[:, None]).reshape(len(copies), -1))
     fits, paternal = orders[0] + orders[1], copies // 2
-    transitions = [np.kron(each, each) for each in trio.transitions()]
+    transitions = [np.kron(each, each) for each in calf.transitions()]
     for i in np.flatnonzero(copies == 1)[::-1]:
         paternal[i] = posterior(fits, transitions)[i] @ (orders[0][i] / fits[i]) > 0.5
         fits[i] = orders[1 - paternal[i]][i]
-    trio.haplotypes[2], trio.sure[2] = 0, 0
-    trio.kernel.phase(np.array([2]), trio.settings, 0)
-    assert (trio.alleles()[:, trio.typed] == [paternal, copies - paternal]).all()
+    calf.haplotypes[-1], calf.sure[-1] = 0, 0
+    calf.kernel.phase(calf.row, calf.settings, 0)
+    assert (calf.alleles()[:, calf.typed] == [paternal, copies - paternal]).all()
 
 
 def masked(herd, order=slice(None)):
@@ -138,6 +162,17 @@ def test_animals_that_nobody_copies_lose_little_without_the_first_cycle(rng, mon
     sampled = impute(masked(herd), min_probability=0).genotypes.dosages()
     assert (sampled >= 0).all() and (sampled != whole).any()
     assert (sampled != herd.truth).sum() < 1.25 * (whole != herd.truth).sum()
+
+
+def test_a_reference_lends_the_sibs_of_calves_without_their_parents(rng, monkeypatch):
+    herd = breed(rng, chromosomes=("1",))
+    pedigree = Pedigree(herd.ids.astype(object), *herd.parents.T.copy())
+    older = masked(herd).take_animals(np.arange(80, 140))
+    monkeypatch.setattr("genopred.methods.imputation.reference.LIBRARY_ANIMALS", 0)
+    lent = lend(impute(older).haplotypes, pedigree.ids[[150]], pedigree)
+    sibs = [80 + np.flatnonzero(same) for same in (herd.parents[80:140] == herd.parents[150]).T]
+    assert len(sibs[0]) > Settings.sibs
+    assert set(lent.ids) == {herd.ids[sib] for each in sibs for sib in each[: Settings.sibs]}
 
 
 def test_a_chromosome_of_several_windows(rng):

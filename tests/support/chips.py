@@ -10,6 +10,7 @@ from genopred.files.genotypes.formats import read_panel
 from genopred.files.genotypes.panel import ReadOptions
 
 MALE, FEMALE = 0, 1
+ONE_COPY = {"X": MALE, "Z": FEMALE}
 
 
 @dataclass
@@ -50,7 +51,7 @@ class PhasedHerd:
 
 
 def breed(rng, size=80, generations=4, chromosomes=("1", "2"), snps=200, pseudo_autosomal=0):
-    """Chromosomes of 40 cM. The last SNPs of X may be pseudo-autosomal."""
+    """Chromosomes of 40 cM. The last SNPs of X or Z may be pseudo-autosomal."""
     count = size * generations
     sexes, parents = np.arange(count) % 2, np.full((count, 2), -1)
     for animal in range(size, count):
@@ -68,9 +69,9 @@ def breed(rng, size=80, generations=4, chromosomes=("1", "2"), snps=200, pseudo_
             for role, parent in enumerate(parents[animal]):
                 pair = alleles[parent] if parent >= 0 else base[rng.integers(12, size=2)]
                 alleles[animal, role] = gamete(pair)
-            if name == "X" and sexes[animal] == MALE:
+            if ONE_COPY.get(name) == (sex := sexes[animal]):
                 single = slice(snps - pseudo_autosomal)
-                alleles[animal, 0, single] = alleles[animal, 1, single]
+                alleles[animal, sex, single] = alleles[animal, 1 - sex, single]
         parts.append(alleles)
     pos = np.tile((1 + np.arange(snps)) * (40_000_000 // snps), len(chromosomes))
     ids = np.array([f"a{animal}" for animal in range(count)])

@@ -113,7 +113,8 @@ class _Imputer:
         rank = self.plan.rank[herd.panels]
         starts, gametes = herd.family.gametes(herd.haploid, rank)
         # Parents have the best phases, and carry what their offspring carry.
-        self.by_merit = np.lexsort((self.rng.random(self.n_animals), -np.diff(starts), rank))
+        self.offspring = np.diff(starts)[: self.n_animals]
+        self.by_merit = np.lexsort((self.rng.random(self.n_animals), -self.offspring, rank))
         self.in_both_cycles = self._copied_or_sampled()
         self.kernel = kernels.Chromosome(
             herd.calls,
@@ -176,8 +177,8 @@ class _Imputer:
         """The panel's animals, parents first."""
         return self.by_age[self.herd.panels[self.by_age] == panel]
 
-    def _in_cycle(self, panel: int, *, last: bool) -> Ints:
-        """The first cycle serves relatives and calibration. The others only get a first phase."""
+    def _in_turn(self, panel: int, *, last: bool) -> Ints:
+        """Earlier turns serve relatives and calibration. The others get a first and a `last`."""
         animals = self._animals(panel)
         return animals if last else animals[self.in_both_cycles[animals]]
 
@@ -189,8 +190,9 @@ class _Imputer:
         return int(self.rng.integers(2**62))
 
     def phase(self, panel: int, used: Mask, animals: Ints, *, rough: bool = False) -> None:
+        first = not self.phased[animals].any()
         self._lend(panel, self.plan.for_phasing(panel), used)
-        model, seed = asdict(self._effort(panel).for_phasing(rough=rough)), self._seed()
+        model, seed = asdict(self._effort(panel).for_phasing(rough, first)), self._seed()
         for part in parallel.blocks(len(animals), _ANIMALS_AT_ONCE):
             parallel.check_cancelled()
             self.kernel.phase(animals[part], model, seed)
@@ -213,7 +215,7 @@ class _Imputer:
         self, panel: int, used: Mask, tallies: _Tallies, most_error: float, last: bool
     ) -> None:
         model, seed = asdict(self._effort(panel).for_filling()), self._seed()
-        animals = self._in_cycle(panel, last=last)
+        animals = self._in_turn(panel, last=last)
         for lenders in self.plan.for_filling(panel, from_later=last):
             self._lend(panel, lenders, used)
             for part in parallel.blocks(len(animals), _ANIMALS_AT_ONCE):
@@ -246,8 +248,9 @@ class _Imputer:
         for panel in plan.turns:
             if not last:
                 self.phase_afresh(panel, used[panel])
-            for _ in range(self._effort(panel).rounds(last=last, densest=plan.rank[panel] == 0)):
-                self.phase(panel, used[panel], self._in_cycle(panel, last=last))
+            rounds = self._effort(panel).rounds(last=last, densest=plan.rank[panel] == 0)
+            for turn in range(1, rounds + 1):
+                self.phase(panel, used[panel], self._in_turn(panel, last=last and turn == rounds))
             self.fill(panel, used[panel], tallies, most_error, last)
             self.advance(int(plan.sizes[panel]) * self.n_snps)
         self._set_excess(np.maximum(tallies.excess(), self.herd.known_excess))

@@ -53,13 +53,13 @@ class Family:
         )
 
     def gametes(self, haploid: Mask, preference: Ints) -> tuple[Ints, Ints]:
-        """Where each genotyped animal's gametes start in a list, and that list.
+        """Where each animal's gametes start in a list, and that list.
 
         A gamete is the row of a haplotype in an offspring. Those of low `preference` come first.
         """
         parent = self.parents[: self.n_genotyped].copy()
         parent[haploid, 1] = -1
-        rows = np.flatnonzero((parent >= 0) & (parent < self.n_genotyped))
+        rows = np.flatnonzero(parent >= 0)
         rows = rows[np.lexsort((preference[rows // 2], parent.ravel()[rows]))]
-        starts = np.searchsorted(parent.ravel()[rows], np.arange(self.n_genotyped + 1))
+        starts = np.searchsorted(parent.ravel()[rows], np.arange(len(self.parents) + 1))
         return starts, np.append(rows, -1)

@@ -16,7 +16,7 @@ from genopred.data.genotypes.packed import ALL_MISSING, Genotypes, allocate, swa
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.methods.imputation.family import GENERATIONS
 from genopred.methods.imputation.plan import ENOUGH_ANIMALS
-from genopred.methods.imputation.settings import LIBRARY_ANIMALS
+from genopred.methods.imputation.settings import LIBRARY_ANIMALS, Settings
 
 _LEAST_SLOPE = 0.25  # of the new animals' frequencies on the reference's
 
@@ -45,19 +45,34 @@ class Lent:
         return Genotypes(packed, ids, genotypes.snps)
 
 
+def _sibs(pedigree: Pedigree, new: Ints, rows: Ints, dense: Mask) -> Mask:
+    """Among the animals in these `rows`, a few dense offspring of each of the `new` animals'
+    parents that is not there itself."""
+    chosen = np.zeros(len(rows), bool)
+    for parents in (pedigree.sire, pedigree.dam):
+        absent = np.setdiff1d(parents[new], np.append(rows, -1))
+        sibs = np.flatnonzero(dense & (rows >= 0) & np.isin(parents[rows], absent))
+        sibs = sibs[np.argsort(parents[rows[sibs]], kind="stable")]
+        shared = parents[rows[sibs]]
+        chosen[sibs[np.arange(len(sibs)) < np.searchsorted(shared, shared) + Settings.sibs]] = True
+    return chosen
+
+
 def lend(reference: Haplotypes, ids: Labels, pedigree: Pedigree | None) -> Lent:
-    """The near ancestors of the animals `ids`, and a library of dense animals, parents first."""
+    """The near relatives of the animals `ids`, and a library of dense animals, parents first."""
     rates = reference.call_rates
     dense = rates >= np.sort(rates)[-min(ENOUGH_ANIMALS, 1 + len(rates) // 20)] / 2
-    offspring, is_ancestor = np.zeros(len(rates)), np.zeros(len(rates), bool)
+    offspring, (is_ancestor, is_sib) = np.zeros(len(rates)), np.zeros((2, len(rates)), bool)
     if pedigree is not None:
         rows, new = positions(reference.ids, pedigree.ids), positions(ids, pedigree.ids)
         parents = np.append(pedigree.sire, pedigree.dam)
         offspring = np.append(np.bincount(parents[parents >= 0], minlength=len(pedigree)), 0)[rows]
         is_ancestor = np.isin(rows, pedigree.ancestors(new[new >= 0], GENERATIONS))
+        is_sib = _sibs(pedigree, new[new >= 0], rows, dense)
     at_random = np.random.default_rng(0).random(len(rates))
     by_merit = np.lexsort((at_random, -offspring, ~is_ancestor))
-    chosen = np.union1d(by_merit[dense[by_merit]][:LIBRARY_ANIMALS], np.flatnonzero(is_ancestor))
+    library = by_merit[dense[by_merit]][:LIBRARY_ANIMALS]
+    chosen = np.union1d(library, np.flatnonzero(is_ancestor | is_sib))
 
     def take(name: str) -> tuple[Bits, Floats, Mask]:
         phased = reference.phased[name]

@@ -21,11 +21,14 @@ class Settings:
     step_calls: int = 2  # the most calls between two places at which it may jump
     step_morgans: float = 0.002  # and their greatest span
     offspring: int = 4  # the most gametes of the animal's own among its templates
+    sibs: int = 4  # and the most that an ungenotyped parent gave to others
     parent_rate: float = 2.0  # half of these jumps return to the same haplotype
     library_rate: float = 6.0
     library_weight: float = 0.3  # under 1, since the matches were picked from many
     offspring_weight: float = 0.05
+    sib_weight: float = 0.25
     beside_imputed: float = 0.03  # the library's weight beside that of a genotyped ancestor
+    negligible: float = 0.001  # a template with less chance may differ where the others agree
     sure_from: float = 0.9  # the chance of being right at which an allele is sure
     unsure_lean: float = 0.0  # an allele that is not sure is right with 0.5 plus this
     unsure_weight: float = 0.3  # of such an allele, beside those of other templates
@@ -54,15 +57,18 @@ class Effort:
             return int(last or densest)
         return 2 if last else 1
 
-    def for_phasing(self, *, rough: bool) -> Settings:
+    def for_phasing(self, rough: bool, first: bool) -> Settings:
         """Fewer SNPs tell matches apart less well, and leave time for more of them.
 
-        While the phases are `rough`, all haplotypes still have many switches.
+        While the phases are `rough`, all haplotypes still have many switches. A `first` phase
+        only guides the next one's search, and may take longer steps.
         """
         settings = Settings(16 if self.snps_per_morgan > _VERY_SPARSE else 32)
         if self._is_dense:
             calls = 8 if self.animals > _SMALL_HERD else 2
             settings = replace(settings, step_calls=calls, step_morgans=0.004, sure_from=0.99)
+        elif first:
+            settings = replace(settings, step_calls=4, step_morgans=0.012)
         return replace(settings, parent_rate=10.0, library_rate=20.0) if rough else settings
 
     def for_filling(self) -> Settings:
@@ -71,6 +77,7 @@ class Effort:
         limit = 0.02 if self._is_dense else 0.002
         return Settings(
             16 if self._is_dense else 32,
+            step_calls=4 if self._is_dense and self.animals > _SMALL_HERD else 2,
             unsure_lean=0.2,
             correct_below=limit if self.animals > _SMALL_HERD else 0.0,
         )
