@@ -18,6 +18,7 @@ cdef extern from "bayes_rows.h" nogil:
 
 cdef enum:
     LINES_AHEAD = 64  # of genotypes that are on their way from memory
+    FEW_VISITS = 16  # in a span: then the scan has chosen SNPs that often gain an effect
 
 ctypedef struct Snp:  # `SNP_ENTRY` of mcmc/panel.py
     int32_t row
@@ -212,14 +213,14 @@ cdef class AnimalResiduals:
     cdef void begin_batch(
         self, const int32_t *batch, int64_t count, const uint8_t *has_effect
     ) noexcept nogil:
-        """Work out `products`, and fetch the correlations of the SNPs that are sure to change."""
+        """Work out `products`, and fetch the correlations of the SNPs that are likely to change."""
         cdef int64_t visit, later, start
         cdef bint is_scattered = batch[count - 1] - batch[0] >= count
         self.batch, self.count = batch, count
         self.totals.round()
         for visit in range(count):
             __builtin_prefetch(self.totals.snps + batch[visit + SNPS_AHEAD])
-            if has_effect[batch[visit]]:
+            if count <= FEW_VISITS or has_effect[batch[visit]]:
                 start = cross_start(batch[visit], self.span)
                 later = visit + 1
                 while later < count:

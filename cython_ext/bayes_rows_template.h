@@ -2,17 +2,18 @@
 #define LANES (WIDTH / 4)
 #define PARTS (64 / WIDTH) /* the vectors of a line */
 
-/* A total of many 32-bit sums, kept as that of their upper and that of their lower halves. */
-typedef struct { Sums upper, lower; } NAME(Total);
+/* A total of many 32-bit sums, which are widened in pairs. */
+VECTOR(uint64_t, Total);
 
 TARGET ALWAYS_INLINE void NAME(carry)(NAME(Total) *total, Sums sums) {
-    total->upper += sums >> 16, total->lower += sums & 0xFFFF;
+    NAME(Total) pairs = (NAME(Total))((Bits)sums ^ 0x80000000u);
+    *total += (pairs >> 32) + (pairs & 0xFFFFFFFF) - 0x100000000;
 }
 
 TARGET ALWAYS_INLINE int64_t NAME(value_of)(const NAME(Total) *total) {
-    int64_t upper = 0, lower = 0;
-    for (int i = 0; i < LANES; i++) upper += total->upper[i], lower += total->lower[i];
-    return upper * 65536 + lower;
+    uint64_t sum = 0;
+    for (int i = 0; i < LANES / 2; i++) sum += (*total)[i];
+    return (int64_t)sum;
 }
 
 /* The sum of level[code] * word over a row, where level[0] is 0 and none exceeds 254.
@@ -22,7 +23,7 @@ TARGET static int64_t NAME(dot_row)(const uint8_t *row, const uint8_t *level, co
     uint32_t tables[2][4], four; /* four bits are two codes: a table for each */
     memcpy(&four, level, 4);
     for (int i = 0; i < 4; i++) tables[0][i] = four, tables[1][i] = level[i] * 0x01010101u;
-    NAME(Total) total = {{0}, {0}};
+    NAME(Total) total = {0};
     for (int64_t byte = 0; byte < 64 * lines;) {
         Sums sums[2] = {{0}}; /* 128 pairs of products fit 32 bits */
         const int64_t end = byte + 32 * WIDTH < 64 * lines ? byte + 32 * WIDTH : 64 * lines;
@@ -106,7 +107,7 @@ TARGET static float NAME(add_changes)(Changes *changes, const uint16_t *weights,
 /* words = values * scale, rounded, which must fit them. Returns their sum. */
 TARGET static int64_t NAME(round_to_words)(const float *values, float scale, int16_t *words,
                                            int64_t lines) {
-    NAME(Total) total = {{0}, {0}};
+    NAME(Total) total = {0};
     for (int64_t byte = 0; byte < 64 * lines; byte += WIDTH) {
         const float *own = values + first_slot(byte);
         Sums sums = {0};

@@ -55,7 +55,10 @@ def choose_span(panel: SamplerGenotypes, pi: float, iterations: int) -> int:
     fills_a_batch = 2 * _SHORTEST_SPAN / min(2, _VISITS_PER_EFFECT * (1 - pi))
     pays_back = np.sqrt(32 * iterations)
     allowed_bytes = max(_FREE_BYTES, panel.genotypes.packed.nbytes / 2)
-    longest = min(_LONGEST_SPAN, fills_a_batch, pays_back, allowed_bytes / len(panel.entries))
+    # A pass over few animals takes less time than fetching correlations from memory.
+    row_bytes = panel.genotypes.packed.shape[1]
+    fits = allowed_bytes / len(panel.entries)
+    longest = min(_LONGEST_SPAN, fills_a_batch, pays_back, row_bytes, fits)
     return 1 << int(np.log2(max(_SHORTEST_SPAN, longest)))
 
 
