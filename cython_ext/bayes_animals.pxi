@@ -1,7 +1,7 @@
 # Values by animal, and their products with rows of genotypes.
 
 cdef extern from "bayes_rows.h" nogil:
-    enum: MOST_ROWS, LARGEST_WORD
+    enum: MOST_ROWS, SETS_AT_ONCE, LARGEST_WORD
     ctypedef struct Changes:
         const uint8_t *row[MOST_ROWS]
         float step[MOST_ROWS][4]
@@ -9,6 +9,10 @@ cdef extern from "bayes_rows.h" nogil:
     int64_t dot_row(
         int path, const uint8_t *row, const uint8_t *levels, const int16_t *words, int64_t lines,
         const uint8_t *upcoming,
+    )
+    void dot_row_with_sets(
+        int path, const uint8_t *row, const uint8_t *levels, const int16_t **words, int64_t lines,
+        const uint8_t *upcoming, int64_t *products,
     )
     float add_changes(int path, Changes *, const uint16_t *weights, float *values, int64_t lines)
     int64_t round_to_words(int path, const float *values, float scale, int16_t *words, int64_t lines)
@@ -105,12 +109,28 @@ cdef class SlotValues:
             )
             self.per_word, self.is_rounded = 1 / <double> self.scale, True
 
+    cdef const int16_t *digit_of(self, int64_t snp, int64_t digit) noexcept nogil:
+        """The words of a SNP's own genotypes; then, for `digit` 1, of what those have lost."""
+        if digit:
+            keep_remainders(&self.values[0], self.scale, self.lines)
+            self.largest, self.is_rounded = 1 / self.scale, False
+        else:
+            self.clear()
+            self.add(snp, 1)
+        self.round()
+        return &self.words[0]
+
     cdef inline double product(self, int64_t snp, int64_t upcoming) noexcept nogil:
         """z′ · values, as they were last rounded. The SNP `upcoming` is fetched meanwhile."""
         cdef const Snp *own = self.snps + snp
         cdef double of_levels = dot_row(
             self.path, self.row(snp), own.levels, &self.words[0], self.lines, self.row(upcoming)
         )
+        return self.centred(snp, of_levels)
+
+    cdef inline double centred(self, int64_t snp, double of_levels) noexcept nogil:
+        """That product, from the one of the SNP's levels with the words."""
+        cdef const Snp *own = self.snps + snp
         return (own.values[0] * self.sum_of_words - own.per_level * of_levels) * self.per_word
 
 
@@ -126,31 +146,45 @@ cdef inline int64_t cross_start(int64_t snp, int64_t span) noexcept nogil:
 
 
 def fill_correlations(training, int64_t first, int64_t end, bint twice, int path):
-    """Those of each of these SNPs with the later ones of its span, from one pass or from two."""
-    cdef SlotValues weighted = weighted_values(training, path)
+    """Those of each of these SNPs with the later ones of its span, from one pass or from two.
+
+    The SNPs are whole spans. A few at a time share each pass over a later SNP's row.
+    """
+    cdef tuple owned = tuple([weighted_values(training, path) for _ in range(SETS_AT_ONCE)])
+    cdef PyObject **weighted = PySequence_Fast_ITEMS(owned)
+    cdef SlotValues panel = owned[0]
     cdef int16_t[::1] correlations = training.correlations
-    cdef int64_t span = training.span, n_snps = len(training.entries), snp, other, last, digit
-    cdef double[::1] products = np.zeros(span)
-    cdef double scale, correlation
+    cdef int64_t span = training.span, group, start, snp, other, last, digit, k
+    cdef double[:, ::1] products = np.zeros((SETS_AT_ONCE, span))
+    squares = training.entries["squares"][first:end].astype(float)
+    cdef double[::1] per_root = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
+    cdef double correlation
+    cdef const int16_t *words[SETS_AT_ONCE]
+    cdef int64_t of_levels[SETS_AT_ONCE]
     with nogil:
-        for snp in range(first, end):
-            last = min(n_snps - 1, snp | (span - 1))
-            products[:] = 0
-            weighted.clear()
-            weighted.add(snp, 1)
+        for group in range((end - first + SETS_AT_ONCE - 1) // SETS_AT_ONCE):
+            start = first + SETS_AT_ONCE * group
+            last = min(end - 1, start | (span - 1))
+            products[:, :] = 0
             for digit in range(1 + twice):
-                if digit:
-                    keep_remainders(&weighted.values[0], weighted.scale, weighted.lines)
-                    weighted.largest, weighted.is_rounded = 1 / weighted.scale, False
-                weighted.round()
+                for k in range(SETS_AT_ONCE):
+                    words[k] = (<SlotValues> weighted[k]).digit_of(min(start + k, last), digit)
+                for other in range(start + 1, last + 1):
+                    dot_row_with_sets(
+                        path, panel.row(other), panel.snps[other].levels, words, panel.lines,
+                        panel.row(min(other + 2, last)), of_levels,
+                    )
+                    for k in range(SETS_AT_ONCE):
+                        products[k, other - start] += (<SlotValues> weighted[k]).centred(
+                            other, of_levels[k]
+                        )
+            for snp in range(start, min(start + SETS_AT_ONCE, last)):
                 for other in range(snp + 1, last + 1):
-                    products[other - snp] += weighted.product(other, min(other + 2, n_snps - 1))
-            for other in range(snp + 1, last + 1):
-                scale = sqrt(<double> weighted.snps[snp].squares * weighted.snps[other].squares)
-                correlation = max(-1, min(1, products[other - snp] / scale)) if scale > 0 else 0
-                correlations[cross_start(snp, span) + other] = <int16_t> rint(
-                    LARGEST_WORD * correlation
-                )
+                    correlation = products[snp - start, other - start] * per_root[snp - first]
+                    correlation = max(-1, min(1, correlation * per_root[other - first]))
+                    correlations[cross_start(snp, span) + other] = <int16_t> rint(
+                        LARGEST_WORD * correlation
+                    )
 
 
 @cython.final

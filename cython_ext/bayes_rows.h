@@ -12,7 +12,7 @@
 #include <string.h>
 #include "vector_path.h"
 
-enum { MOST_ROWS = 64, LARGEST_WORD = 32767 };
+enum { MOST_ROWS = 64, SETS_AT_ONCE = 4, LARGEST_WORD = 32767 };
 
 /* Added to a float of small size, this leaves the nearest integer in its low bits. */
 #define ROUNDER 0x1.8p23f
@@ -68,6 +68,7 @@ ALWAYS_INLINE void tabulate_pairs(const Changes *changes, PairTables *tables) {
 #include "each_path.h"
 
 #define dot_row(path, ...) ON_PATH(path, dot_row, __VA_ARGS__)
+#define dot_row_with_sets(path, ...) ON_PATH(path, dot_row_with_sets, __VA_ARGS__)
 #define add_changes(path, ...) ON_PATH(path, add_changes, __VA_ARGS__)
 #define round_to_words(path, ...) ON_PATH(path, round_to_words, __VA_ARGS__)
 #define merge_part(path, ...) ON_PATH(path, merge_part, __VA_ARGS__)

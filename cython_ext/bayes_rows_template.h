@@ -3,42 +3,59 @@
 #define PARTS (64 / WIDTH) /* the vectors of a line */
 
 /* A total of many 32-bit sums, which are widened in pairs. */
-VECTOR(uint64_t, Total);
-
-TARGET ALWAYS_INLINE void NAME(carry)(NAME(Total) *total, Sums sums) {
-    NAME(Total) pairs = (NAME(Total))((Bits)sums ^ 0x80000000u);
+TARGET ALWAYS_INLINE void NAME(carry)(Longs *total, Sums sums) {
+    Longs pairs = (Longs)((Bits)sums ^ 0x80000000u);
     *total += (pairs >> 32) + (pairs & 0xFFFFFFFF) - 0x100000000;
 }
 
-TARGET ALWAYS_INLINE int64_t NAME(value_of)(const NAME(Total) *total) {
+TARGET ALWAYS_INLINE int64_t NAME(value_of)(const Longs *total) {
     uint64_t sum = 0;
     for (int i = 0; i < LANES / 2; i++) sum += (*total)[i];
     return (int64_t)sum;
 }
 
-/* The sum of level[code] * word over a row, where level[0] is 0 and none exceeds 254.
-   The row `upcoming` is fetched from memory meanwhile. */
-TARGET static int64_t NAME(dot_row)(const uint8_t *row, const uint8_t *level, const int16_t *words,
-                                    int64_t lines, const uint8_t *upcoming) {
+/* For each of `count` sets of words, the sum of level[code] * word over a row, where level[0] is 0
+   and none exceeds 254. The row `upcoming` is fetched from memory meanwhile. */
+TARGET ALWAYS_INLINE void NAME(dot_sets)(const uint8_t *row, const uint8_t *level, int count,
+                                         const int16_t *const *words, int64_t lines,
+                                         const uint8_t *upcoming, int64_t *products) {
     uint32_t tables[2][4], four; /* four bits are two codes: a table for each */
     memcpy(&four, level, 4);
     for (int i = 0; i < 4; i++) tables[0][i] = four, tables[1][i] = level[i] * 0x01010101u;
-    NAME(Total) total = {0};
+    const int unrolled = count == 1 ? 8 : 2; /* more would not stay in the registers */
+    Longs totals[SETS_AT_ONCE] = {{0}};
     for (int64_t byte = 0; byte < 64 * lines;) {
-        Sums sums[2] = {{0}}; /* 128 pairs of products fit 32 bits */
+        Sums sums[SETS_AT_ONCE][2] = {{{0}}}; /* 128 pairs of products fit 32 bits */
         const int64_t end = byte + 32 * WIDTH < 64 * lines ? byte + 32 * WIDTH : 64 * lines;
         NOT_UNROLLED for (; byte < end; byte += WIDTH) {
             __builtin_prefetch(upcoming + byte, 0, 2);
-            const Words codes = *(const Words *)(row + byte), *own = (const Words *)(words + 4 * byte);
-            UNROLLED for (int k = 0; k < 8; k++) {
-                Words two_codes = codes >> k / 2 * 4 & (uint16_t)(k < 6 ? 15 : 0xFFFF);
-                Words levels = LOOK_UP((const uint8_t *)tables[k % 2], two_codes);
-                sums[k % 2] += PAIR_PRODUCTS(levels, own[k]);
-            }
+            Words codes = *(const Words *)(row + byte);
+            NOT_UNROLLED for (int first = 0; first < 8; first += unrolled, codes >>= 4)
+                UNROLLED for (int k = 0; k < unrolled; k++) {
+                    Words two_codes = codes >> k / 2 * 4 & (uint16_t)(k < 6 ? 15 : 0xFFFF);
+                    Words levels = LOOK_UP((const uint8_t *)tables[k % 2], two_codes);
+                    UNROLLED for (int set = 0; set < count; set++) {
+                        const Words *own = (const Words *)(words[set] + 4 * byte);
+                        sums[set][k % 2] += PAIR_PRODUCTS(levels, own[first + k]);
+                    }
+                }
         }
-        NAME(carry)(&total, sums[0]), NAME(carry)(&total, sums[1]);
+        UNROLLED for (int i = 0; i < 2 * count; i++) NAME(carry)(totals + i / 2, sums[i / 2][i % 2]);
     }
-    return NAME(value_of)(&total);
+    UNROLLED for (int set = 0; set < count; set++) products[set] = NAME(value_of)(totals + set);
+}
+
+TARGET static int64_t NAME(dot_row)(const uint8_t *row, const uint8_t *level, const int16_t *words,
+                                    int64_t lines, const uint8_t *upcoming) {
+    int64_t product;
+    NAME(dot_sets)(row, level, 1, &words, lines, upcoming, &product);
+    return product;
+}
+
+TARGET static void NAME(dot_row_with_sets)(const uint8_t *row, const uint8_t *level,
+                                           const int16_t *const *words, int64_t lines,
+                                           const uint8_t *upcoming, int64_t *products) {
+    NAME(dot_sets)(row, level, SETS_AT_ONCE, words, lines, upcoming, products);
 }
 
 /* Sums of bytes in 16 bits: `both` wraps around, but gives the even bytes' with the odd ones'. */
@@ -107,7 +124,7 @@ TARGET static float NAME(add_changes)(Changes *changes, const uint16_t *weights,
 /* words = values * scale, rounded, which must fit them. Returns their sum. */
 TARGET static int64_t NAME(round_to_words)(const float *values, float scale, int16_t *words,
                                            int64_t lines) {
-    NAME(Total) total = {0};
+    Longs total = {0};
     for (int64_t byte = 0; byte < 64 * lines; byte += WIDTH) {
         const float *own = values + first_slot(byte);
         Sums sums = {0};
