@@ -12,6 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from genopred.core.arrays import Floats
+from genopred.model.category_spread import MANY_LEVELS
+from genopred.model.model import Model
 from genopred.relationships.relationship import Relationship
 
 # The prior variance along a trend, in units of the relationship that the levels share along it.
@@ -34,13 +36,12 @@ def _leading(times: Callable[[Floats], Floats], size: int) -> tuple[Floats, Floa
     return values[::-1], basis @ vectors[:, ::-1]
 
 
-def level_trends(
+def _trends(
     levels: sparse.csr_array, animals: sparse.csr_array, relationship: Relationship
 ) -> Floats:
-    """Levels by trends, from the incidences of a class and of the breeding values.
+    """The leading eigenvectors of the mean relationships between the levels' records.
 
-    They are the leading eigenvectors of the mean relationships between the levels' records. Each
-    is scaled by the root of its eigenvalue's lead over those left out, so a tie changes nothing.
+    Each is scaled by the root of its eigenvalue's lead over those left out, so ties do no harm.
     """
     means = sparse.diags_array(1 / levels.sum(axis=0).clip(1)) @ levels.T @ animals
     unit = relationship.typical_variance()
@@ -55,3 +56,16 @@ def level_trends(
     values, vectors = _leading(shared_times, levels.shape[1])
     leads = values - max(values[_MOST_TRENDS], _NEGLIGIBLE)
     return vectors[:, leads > 0] * np.sqrt(leads[leads > 0])
+
+
+def level_trends(model: Model, trait: str, levels: sparse.csr_array) -> Floats:
+    """Levels by trends, for the class with this incidence and the trait's first breeding value.
+
+    The columns are orthogonal, and each adds up to 0.
+    """
+    if levels.shape[1] >= MANY_LEVELS and model.has_genetic and model.genetic.relationship:
+        term = model.genetic
+        for dimension, animals in zip(term.dimensions, term.incidence, strict=True):
+            if dimension.trait == trait:
+                return _trends(levels, animals, model.genetic.relationship)
+    return np.zeros((levels.shape[1], 0))

@@ -11,7 +11,7 @@ from genopred.core.arrays import Floats, Ints, Mask
 from genopred.core.errors import InputError, counted, some
 from genopred.data.categories import Categories
 from genopred.data.records import Factor, Records
-from genopred.model.category_spread import MANY_LEVELS, VAGUE_VARIANCE, level_variance
+from genopred.model.category_spread import VAGUE_VARIANCE, level_variance
 from genopred.model.fixed_effects import with_fixed_effects
 from genopred.model.identifiability import require_separable
 from genopred.model.level_trends import TREND_VARIANCE, level_trends
@@ -163,17 +163,6 @@ def _liability(
     return Liability(categories, number, rows, columns, classes, found)
 
 
-def _trends(model: Model, liability: Liability, levels: sparse.csr_array) -> Floats:
-    """Those of one class, along the liability's first breeding value."""
-    if levels.shape[1] >= MANY_LEVELS and model.has_genetic and model.genetic.relationship:
-        for dimension, animals in zip(
-            model.genetic.dimensions, model.genetic.incidence, strict=True
-        ):
-            if dimension.trait == liability.trait:
-                return level_trends(levels, animals, model.genetic.relationship)
-    return np.zeros((levels.shape[1], 0))
-
-
 def _vague_terms(model: Model, liability: Liability, position: int) -> list[VagueTerm]:
     """For each fixed class and its trends, and for regressions that would else be infinite."""
 
@@ -189,7 +178,7 @@ def _vague_terms(model: Model, liability: Liability, position: int) -> list[Vagu
         variance = level_variance(liability.categories, factor)
         levels = replace(factor, codes=codes).incidence()
         of_class, of_trends = term(factor.name, levels, variance), None
-        if (trends := _trends(model, liability, levels)).size:
+        if (trends := level_trends(model, liability.trait, levels)).size:
             of_trends = term(
                 f"{factor.name} trends", levels @ sparse.csr_array(trends), TREND_VARIANCE
             )

@@ -17,6 +17,7 @@ from genopred.core.arrays import labels
 from genopred.data.genotypes.packed import Genotypes
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.data.records import Factor, Records
+from genopred.inference.mcmc import locations
 from genopred.inference.mcmc.fit import fit_bayes_c
 from genopred.inference.mcmc.panel import make_panel
 from genopred.inference.mcmc.polygenic import PanelPedigree, with_polygenic
@@ -25,6 +26,7 @@ from genopred.inference.mcmc.settings import ChainSettings
 from genopred.inference.mcmc.task_model import task_problem
 from genopred.inference.mcmc.training import training_genotypes
 from genopred.model.category_spread import VAGUE_VARIANCE
+from genopred.model.level_trends import TREND_VARIANCE
 from genopred.model.shorthands import animal_model
 from genopred.model.tasks import plan_tasks
 from genopred.relationships.pedigree import PedigreeRelationship
@@ -235,8 +237,11 @@ def test_learnt_covariances_and_a_polygenic_term_match_the_integrated_posterior(
 
 
 @cache
-def categorical_posterior():
-    """Twelve records in three categories and four groups, and weighted draws from the prior."""
+def categorical_posterior(trend=(0, 0, 0, 0)):
+    """Twelve records in three categories and four groups, and weighted draws from the prior.
+
+    The `trend` is what one further standard normal adds to each group.
+    """
     herd, count = Herd(12, 2), 600_000
     rng, group = herd.rng, np.arange(12) % 4
     codes = np.digitize(herd.y, np.quantile(herd.y, [0.35, 0.7]))
@@ -255,6 +260,7 @@ def categorical_posterior():
     # The thresholds are flat, and are drawn about the levels' mean with a weight for that.
     levels = rng.normal(0, np.sqrt(VAGUE_VARIANCE), (count, 4))
     centre, width = rng.normal(size=count), rng.exponential(1.5, count)
+    levels += np.outer(rng.normal(size=count), trend)
     cuts = (levels.mean(axis=1) + centre)[:, None] + width[:, None] * [-0.5, 0.5]
     logs = centre**2 / 2 + width / 1.5
     bounds = np.pad(cuts * unit, ((0, 0), (1, 1)), constant_values=(-1e9, 1e9))
@@ -279,6 +285,17 @@ def test_categories_match_the_integrated_posterior():
     assert_allclose(found.effects.effects, chance @ exact["effects"], atol=0.06)
     assert_allclose(found.fixed, chance @ exact["levels"], atol=0.1)
     assert_allclose(found.thresholds.estimate, chance @ exact["thresholds"], atol=0.08)
+
+
+def test_a_trend_of_the_levels_matches_the_integrated_posterior(monkeypatch):
+    """Without the trend the levels are a seventh to a fifth closer together."""
+    trend = -1.5, -0.5, 0.5, 1.5
+    monkeypatch.setattr(locations, "level_trends", lambda *_: np.c_[[*trend]] / TREND_VARIANCE**0.5)
+    herd, chance, exact = categorical_posterior(trend)
+    settings = ChainSettings(0.5, estimate_pi=True, iterations=61_000, burn_in=1_000, thin=6)
+    (found,) = herd.fit(settings, [Priors()])
+    assert_allclose(found.fixed, chance @ exact["levels"], rtol=0.07)
+    assert_draws(np.log(found.draws["snp"]), np.log(exact["snp"]), chance)
 
 
 @pytest.mark.usefixtures("vector_path")

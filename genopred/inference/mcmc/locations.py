@@ -16,10 +16,14 @@ from genopred.inference.mcmc.polygenic import POLYGENIC, PanelPedigree
 from genopred.model.category_spread import VAGUE_VARIANCE, level_variance
 from genopred.model.design import FixedDesign
 from genopred.model.least_squares import fills_in, iterate
+from genopred.model.level_trends import TREND_VARIANCE, level_trends
 from genopred.model.model import GENETIC, Model
 from genopred.model.terms import Term
 
 _BYTES_PER_VALUE = 18  # of a dense factor, with the copy of its triangle that the chains read
+_GRID = (
+    2.0**20
+)  # to which trends are rounded, so that a processor's rounding cannot reach the chain
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class FixedColumns:
     order: Ints  # the column of the trait's design at each place
     factor: sparse.csc_array | None  # L of X′WX + ridge, unless it is too large to hold
     ridge: Floats  # zeros, or the precisions of a liability's vague prior
+    # Columns by trends. The prior precision lacks their outer products, in units of the ridge.
+    trends: Floats
     class_of: Ints  # the number of each column's class; -1 for the intercept and covariates
     offsets: Floats  # the reported intercept gains these multiples of all the location effects
 
@@ -94,16 +100,23 @@ def _classes(design: FixedDesign) -> Ints:
     return np.array([numbers.get(name, -1) for name in design.effect[design.free]], np.int64)
 
 
-def _vague_ridge(design: FixedDesign, categories: Categories) -> Floats:
-    """The prior precision of each level, and of each covariate's effect over its whole range."""
+def _vague_prior(model: Model, categories: Categories) -> tuple[Floats, Floats]:
+    """The `ridge` and `trends` of a liability. A covariate's prior is that of its whole range."""
+    (design,) = model.designs
+    trends = np.zeros((design.matrix.shape[1], 0))
     ranges = (design.matrix.max(axis=0) - design.matrix.min(axis=0)).toarray()
     ridge, classes = ranges**2 / VAGUE_VARIANCE, _classes(design)  # so the intercept is flat
     for number in np.unique(classes[classes >= 0]):
         columns = np.flatnonzero(classes == number)
         codes = (design.matrix[:, columns] @ np.arange(1, len(columns) + 1)).astype(np.int64)
         factor = Factor("", codes, labels(range(len(columns) + 1)))
-        ridge[columns] = np.float32(1 / level_variance(categories, factor, sampled=True))
-    return ridge
+        variance = level_variance(categories, factor, sampled=True)
+        ridge[columns] = np.float32(1 / variance)
+        found = level_trends(model, categories.trait, factor.incidence())
+        own = np.zeros((len(ridge), found.shape[1]))
+        own[columns] = found[1:] / np.sqrt(variance / TREND_VARIANCE + (found**2).sum(axis=0))
+        trends = np.hstack([trends, np.rint(own * _GRID) / _GRID])
+    return ridge, trends
 
 
 def _term_matrix(term: Term) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -145,7 +158,8 @@ def location_design(
     for trait, columns in enumerate(model.fixed_columns()):
         design, rows = model.designs[trait], model.rows_of(trait)
         own, values = model.fixed[rows, columns], model.values[rows]
-        ridge = _vague_ridge(design, categories) if categories else np.zeros(own.shape[1])
+        flat = np.zeros(own.shape[1]), np.zeros((own.shape[1], 0))
+        ridge, trends = _vague_prior(model, categories) if categories else flat
         try:
             solution, order, factor = _least_squares(own, values, weights[rows], ridge)
         except NotPositiveDefinite:
@@ -160,7 +174,9 @@ def location_design(
         offsets[polygenic[trait]] = 1 / max(1, len(polygenic[trait]))
         classes = _classes(design)[order]
         fixed.append(
-            FixedColumns(trait, columns.start, order, factor, ridge[order], classes, offsets)
+            FixedColumns(
+                trait, columns.start, order, factor, ridge[order], trends[order], classes, offsets
+            )
         )
 
     order = np.concatenate([part.first + part.order for part in fixed])
