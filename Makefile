@@ -4,7 +4,7 @@ KERNEL_TESTS := bayes_blocks bayes_sampler folds fixed_point genotype_formats im
 	linalg makeg meiosis packed pedigree qc quadratics reliabilities
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: setup develop demo test lint docs sanitize bench clean
+.PHONY: setup develop demo test lint docs sanitize arm wheel bench clean
 
 # Installs one list of pyproject.toml's requirements. Some come as source only and need pip's
 # isolated builds, which the editable install below must go without.
@@ -48,8 +48,19 @@ docs: setup
 bench: develop
 	$(VENV)/bin/python benchmarks/width.py
 
+arm: setup
+	tests/on_arm.sh
+
+# auditwheel tags the wheel with the oldest C library that it runs on.
+wheel:
+	rm -rf build/wheel
+	$(PYTHON) -m venv build/wheel
+	build/wheel/bin/pip install --quiet auditwheel patchelf
+	build/wheel/bin/pip wheel --quiet --no-deps --wheel-dir build/wheel/plain .
+	PATH="$(CURDIR)/build/wheel/bin:$$PATH" auditwheel repair --wheel-dir dist build/wheel/plain/*.whl
+
 clean:
-	rm -rf $(VENV) build demo bench
+	rm -rf $(VENV) build dist demo bench
 
 # Python itself is not instrumented, so the sanitizer's library is loaded ahead of it.
 sanitize:

@@ -1,14 +1,8 @@
-/* The two products for one vector width. digits.h includes this once for each, having defined
-   NAME, TARGET, WIDTH (bytes), ROWS (what the registers hold), PAIR_SUMS and, if the processor
-   can look up each byte in a table of 16, LOOK_UP. */
-typedef uint16_t NAME(Words) __attribute__((vector_size(WIDTH), aligned(1), may_alias));
-typedef int32_t NAME(Sums) __attribute__((vector_size(WIDTH), aligned(1), may_alias));
-#define Words NAME(Words)
-#define Sums NAME(Sums)
+/* The two products of digits.h, for one vector path. */
 
 /* `plane` takes one of the four calls in each byte that `load` gave. It turns PLINK's code into an
    allele count, with a missing call at 1. */
-#ifdef LOOK_UP
+#if WIDTH > 16 /* narrower vectors may lack an instruction for LOOK_UP */
 TARGET ALWAYS_INLINE Words NAME(load)(const uint8_t *codes) { return *(const Words *)codes; }
 
 TARGET ALWAYS_INLINE Words NAME(plane)(Words calls, int plane) {
@@ -157,12 +151,3 @@ TARGET static void NAME(add_digits)(const uint8_t *packed, int64_t stride, int64
     else if (columns == 2) NAME(add_tile)(2, 4, packed, stride, snps, bytes, digits, 2, out, length, work);
     else NAME(add_tile)(GROUP, ROWS, packed, stride, snps, bytes, digits, columns, out, length, work);
 }
-
-#undef Words
-#undef Sums
-#undef NAME
-#undef TARGET
-#undef WIDTH
-#undef ROWS
-#undef PAIR_SUMS
-#undef LOOK_UP
