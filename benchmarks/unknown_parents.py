@@ -24,7 +24,7 @@ class Case(NamedTuple):
     founders: float = 0.0  # of the animals, whose parents are both missing
     imported: bool = False  # those founders come from the unselected base
     natural_service: bool = False  # the unknown sires are any males of their generation
-    genotyped: str = ""
+    genotyped: int = 0  # the last generations, among which 300 animals have genotypes
     groups: bool = False  # for the unknown sires and dams of each generation
 
 
@@ -35,10 +35,12 @@ CASES = {
     "pedigree, 10% founders from the base": Case(missing=0, founders=0.1, imported=True),
     "pedigree, unknown sires unselected": Case(natural_service=True),
     "pedigree, no selection": Case(selected=False),
-    "last two generations genotyped": Case(genotyped="late"),
-    "half of the last four genotyped": Case(genotyped="spread"),
+    "last two generations genotyped": Case(genotyped=2),
+    "half of the last four genotyped": Case(genotyped=4),
+    "a third of all genotyped": Case(genotyped=6),
+    "a third of all genotyped, no selection": Case(selected=False, genotyped=6),
     "pedigree, with groups": Case(groups=True),
-    "last two generations genotyped, with groups": Case(genotyped="late", groups=True),
+    "last two generations genotyped, with groups": Case(genotyped=2, groups=True),
 }
 
 
@@ -73,6 +75,12 @@ def breed(case: Case, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     return parents, is_lost, true, true + noise, genotypes[:, effects == 0]
 
 
+def fits(case: Case) -> dict[str, dict[str, str]]:
+    """The options of each fit. Those that are named whole have all parents."""
+    observed = {"whole, observed frequencies": {"freq": "observed"}} if case.genotyped else {}
+    return observed | {"whole": {}, "base": {"unknown_parents": "base"}, "default": {}}
+
+
 def one_herd(case: Case, seed: int) -> list[list[float]]:
     """For each fit: the variance, the EBVs' squared error, and figures of the last generation."""
     rng = np.random.default_rng(seed)
@@ -82,20 +90,21 @@ def one_herd(case: Case, seed: int) -> list[list[float]]:
     options = {"trait": "y", "fixed": "group", "threads": 1}
     options["phenotypes"] = {"id": ids[:-SIZE], "y": y[:-SIZE], "group": group[:-SIZE]}
     if case.genotyped:
-        kept = np.sort(rng.choice(np.arange(len(y))[-4 * SIZE :], 2 * SIZE, replace=False))
-        kept = np.arange(len(y))[-2 * SIZE :] if case.genotyped == "late" else kept
+        latest = np.arange(len(y))[-case.genotyped * SIZE :]
+        kept = np.sort(rng.choice(latest, 2 * SIZE, replace=False))
         names = [f"s{number}" for number in range(genotypes.shape[1])]
         options["genotypes"] = genopred.Dosages(genotypes[kept], ids[kept], names)
     seen, rows = np.where(is_lost, -1, parents), []
     # Nothing is known of a young animal without parents, not even its time.
     is_judged = (ids <= len(y) - SIZE) | (seen >= 0).any(axis=0)
     young = is_judged & (ids > len(y) - SIZE)
-    for known, choice in ((parents, "base"), (seen, "base"), (seen, "auto")):
+    for name, choices in fits(case).items():
+        known = parents if "whole" in name else seen
         pedigree = {"id": ids, "sire": known[0] + 1, "dam": known[1] + 1}
         if case.groups and known is seen:
             pedigree["born"], options["groups_by"] = 2000 + (ids - 1) // SIZE, "born,parent"
         command = genopred.ssgblup if case.genotyped else genopred.blup
-        fit = command(pedigree=pedigree, unknown_parents=choice, **options)
+        fit = command(pedigree=pedigree, **choices, **options)
         table = fit.ebv.to_pydict()
         ebv = np.array(table["ebv"])[np.argsort(np.array(table["id"], int))]
         (spread, shared), (_, _) = np.cov(ebv[young], true[young])
@@ -116,8 +125,8 @@ if __name__ == "__main__":
             found = np.array([one_herd(case, first + herd) for herd in range(herds)])
             means, errors = found.mean(axis=0), found[..., 0].std(axis=0) / herds**0.5
             print(name)
-            for fit, mean, error in zip(("whole", "base", "default"), means, errors, strict=True):
+            for fit, mean, error in zip(fits(case), means, errors, strict=True):
                 print(
-                    f"  {fit:8} variance {mean[0]:.2f} ± {error:.2f}, squared error {mean[1]:.2f}, "
+                    f"  {fit}: variance {mean[0]:.2f} ± {error:.2f}, squared error {mean[1]:.2f}, "
                     f"accuracy {mean[2]:.2f}, slope {mean[4] / mean[5]:.2f}, cohorts {mean[3]:.0%}"
                 )

@@ -15,9 +15,9 @@ def snp_effects(result: Fit, coding: Coding, genotyped: Ints) -> Iterator[SnpEff
     Their offset makes the genotyped animals' mean score equal their mean EBV.
     """
     solution, genotypes = result.solution, coding.z.genotypes
-    by_snp = coding.z.transposed_times(
-        result.model.relationship.genomic_loadings(solution.loadings)
-    )
+    relationship = result.model.relationship
+    assert relationship.z is not None  # which may be centred otherwise than the coding
+    by_snp = relationship.z.transposed_times(relationship.genomic_loadings(solution.loadings))
     effects = by_snp * coding.snp_scales[:, None]
     mean_score = 2 * (genotypes.frequencies - coding.frequencies) @ effects
     offsets = solution.coefficients[genotyped].mean(axis=0) - mean_score

@@ -115,18 +115,28 @@ def single_step_relatedness(
     *,
     centred_at_half: bool,
     tune: bool,
+    at_base: bool = False,
     tau: float = 1.0,
     omega: float = 1.0,
 ) -> tuple[Relatedness, list[Blend]]:
-    """The relatedness of a single step, and how G is blended with A22 at each weight."""
+    """The relatedness of a single step, and how G is blended with A22 at each weight.
+
+    `at_base` centres G anew, on the least-squares estimate of the base's allele frequencies
+    (McPeek et al. 2004), whatever it was centred on.
+    """
     a = ancestry.relationship(genomic=True, free_base=centred_at_half)
     if tune:
         means = g.means(), a.means_among(genotyped)
         blends = [Blend.tuned(weight, *means) for weight in weights]
     else:
         blends = [a.blend(weight) for weight in weights]
+    conditional = a.conditional(genotyped) if at_base else None
+    if conditional:
+        worth = conditional.solve(np.ones((g.size, 1)))[:, 0]
+        g = g.about(worth / worth.sum())
+        blends = [blend.at_base(float(1 / worth.sum())) for blend in blends]
     by_weight = {
-        weight: partial(SingleStep, a, genotyped, g, blend, tau, omega)
+        weight: partial(SingleStep, a, genotyped, g, blend, tau, omega, conditional=conditional)
         for weight, blend in zip(weights, blends, strict=True)
     }
     return ancestry.relatedness(a, by_weight, free_base=centred_at_half), blends

@@ -1,6 +1,6 @@
 """G blended with A22, then tuned to its level: shift + factor·(w·G + (1 − w)·A22)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -61,6 +61,10 @@ class Blend:
         factor = a22.spread / spread
         diagonal = weight * g.diagonal + (1 - weight) * a22.diagonal
         return cls(weight, a22.diagonal - factor * diagonal, factor)
+
+    def at_base(self, uncertainty: float) -> "Blend":
+        """For a G about the estimated base, to which this gives that estimate's error variance."""
+        return replace(self, shift=(1 - self.on_a22) * uncertainty)
 
     @property
     def on_g(self) -> float:

@@ -14,6 +14,11 @@ class Genomic(Relationship):
     """A relationship in which every level is related to every other. It may be singular."""
 
     cost: float  # of one product, in multiplications of packed genotypes
+    centre: Floats | None = None  # the weights that `about` was given
+
+    @abstractmethod
+    def about(self, weights: Floats) -> "Genomic":
+        """(I − 1w′)·G·(I − w1′): the G of the levels' differences from their weighted mean."""
 
     @abstractmethod
     def form(self) -> Floats:

@@ -40,6 +40,11 @@ class MarkerRelationship(Genomic):
         self.cost = 2.0 * self.size * len(z.values)
         self._factors: dict[tuple[int, float], LowRank] = {}  # traits and folds share them
 
+    def about(self, weights: Floats) -> "MarkerRelationship":
+        centred = MarkerRelationship(self.z.about(weights), keep=self._keep)
+        centred.centre = weights
+        return centred
+
     @cached_property
     def _products(self) -> FixedPointGenotypes:
         return FixedPointGenotypes(self.z)

@@ -96,8 +96,27 @@ class MatrixRelationship(Genomic):
     def form(self) -> Floats:
         return np.array(self.matrix)
 
+    def about(self, weights: Floats) -> "MatrixRelationship":
+        return _Centred(self, weights)
+
     def means(self) -> Means:
         return Means.of_matrix(self.matrix)
 
     def factor(self, most_rank: int, explained: float = EXPLAINED) -> LowRank:  # noqa: ARG002
         return RootFactor(self.root)
+
+
+class _Centred(MatrixRelationship):
+    """A matrix `about` a weighted mean. A blend only forms it, so it is not kept as well."""
+
+    def __init__(self, whole: MatrixRelationship, weights: Floats) -> None:
+        super().__init__(whole.size, self.form)
+        self._whole, self.centre = whole, weights
+
+    def form(self) -> Floats:
+        matrix = self._whole.form()
+        with_mean = matrix @ self.centre
+        with_mean -= with_mean @ self.centre / 2
+        matrix -= with_mean
+        matrix -= with_mean[:, None]
+        return matrix

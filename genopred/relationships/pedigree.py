@@ -7,6 +7,7 @@ from scipy import sparse
 
 from genopred.core.arrays import Floats, Ints
 from genopred.core.linalg.sparse import factorize
+from genopred.data.pedigree.conditional import Conditional
 from genopred.data.pedigree.inverse import LEAST_MENDELIAN, a_inverse
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.data.pedigree.relationship import a_times, dense_a, to_descendants
@@ -64,6 +65,11 @@ class PedigreeRelationship(Relationship):
 
     def among(self, levels: Ints) -> Floats:
         return dense_a(self.pedigree, levels, self.mendelian_variances)
+
+    def conditional(self, known: Ints) -> Conditional:
+        """Products with the inverse of A among these animals, from them and their ancestors."""
+        kept = self.ancestors(known)
+        return Conditional(self.inverse_among(kept), np.searchsorted(kept, known))
 
     def means_among(self, animals: Ints) -> Means:
         """The mean diagonal and off-diagonal of A among these animals, to which G is tuned."""

@@ -129,7 +129,7 @@ def not_a_covariance(name: str) -> NotACovariance:
     return NotACovariance(
         f"{name} has negative eigenvalues, so it is no relationship matrix; "
         "make it again from the genotypes, or blend it with --g-weight. In ssgblup, tuning does "
-        "this to a G that is not centred on the observed frequencies: then give --tune none"
+        "this to a G that is centred on given frequencies: then give --tune none"
     )
 
 

@@ -40,10 +40,11 @@ class SingleStep(GenomicBlend):
         omega: float = 1.0,
         *,
         formed: bool = True,
+        conditional: Conditional | None = None,
     ) -> None:
         super().__init__(genomic, genotyped, blend, formed)
         self.a, self.size, self.base, self.tau, self.omega = a, a.size, a.base, tau, omega
-        self.lags = a.lags
+        self.lags, self._conditional = a.lags, conditional
         self._form_gw = partial(_blended, a, genotyped, genomic, blend)
         self._gw = MatrixRelationship(len(genotyped), self._form_gw)
         self._is_scaled = not tau == omega == 1
@@ -56,7 +57,9 @@ class SingleStep(GenomicBlend):
     @cached_property
     def _unformed(self) -> "SingleStep":
         genomic, blend = (self.genomic, self.blend) if self.z else (self._gw, Blend())
-        unformed = SingleStep(self.a, self.genotyped, genomic, blend, formed=False)
+        unformed = SingleStep(
+            self.a, self.genotyped, genomic, blend, formed=False, conditional=self._conditional
+        )
         unformed.base = self.base
         return unformed
 
@@ -69,9 +72,8 @@ class SingleStep(GenomicBlend):
 
     @cached_property
     def conditional(self) -> Conditional:
-        """Products with A22⁻¹, from the genotyped animals and their ancestors alone."""
-        kept = self.a.ancestors(self.genotyped)
-        return Conditional(self.a.inverse_among(kept), np.searchsorted(kept, self.genotyped))
+        """Products with A22⁻¹."""
+        return self._conditional or self.a.conditional(self.genotyped)
 
     def _spread(self, by_genotyped: Floats, by_animal: Floats | None = None) -> Floats:
         """J · by_genotyped + A · by_animal"""

@@ -70,9 +70,8 @@ def test_gblup_snp_effects_reproduce_the_ebvs_on_any_base(herd):
 
 
 def test_single_step_with_tau_and_omega_and_its_snp_effects(herd):
-    genopred(
-        f"ssgblup {ONE} {GIVEN} --genotypes young --pedigree ped --tau 1.2 --omega 0.7 --out o"
-    )
+    weights = "--freq observed --tau 1.2 --omega 0.7"
+    genopred(f"ssgblup {ONE} {GIVEN} --genotypes young --pedigree ped {weights} --out o")
     (blend,), a22 = summary("o")["blends"], herd.a[90:, 90:]
     z, p = centred(herd.dosages[90:])
     scale = 2 * p @ (1 - p)
@@ -86,6 +85,28 @@ def test_single_step_with_tau_and_omega_and_its_snp_effects(herd):
     effects = 0.95 * blend["factor"] / scale * z.T @ np.linalg.solve(blended, ebv)
     assert_allclose(snps.numbers("effect"), effects, atol=1e-7)
     assert snps.numbers("offset")[0] == pytest.approx(ebv.mean())
+
+
+@pytest.mark.parametrize("solver", ["direct", "iterative"])
+def test_single_step_centres_g_on_the_base_of_the_pedigree(herd, solver):
+    fit = f"ssgblup {ONE} {GIVEN} --pedigree ped --solver {solver} --reliability none"
+    genopred(f"{fit} --genotypes young --out o")
+    dosages, a22 = herd.dosages[90:], herd.a[90:, 90:]
+    worth, p = np.linalg.solve(a22, np.ones(60)), dosages.mean(axis=0) / 2
+    z = (dosages - worth @ dosages / worth.sum()) / np.sqrt(2 * p @ (1 - p))
+    g = 0.95 * (z @ z.T + 1 / worth.sum()) + 0.05 * a22
+    factor = (a22.trace() - a22.sum() / 60) / (g.trace() - g.sum() / 60)
+    g = factor * g + (1 - factor) / worth.sum()
+    inverse = np.linalg.inv(herd.a)
+    inverse[90:, 90:] += np.linalg.inv(g) - np.linalg.inv(a22)
+    ebv = Textbook(herd.first, np.linalg.inv(inverse), Extras()).solve(VARIANCES)[2][:, 0]
+    assert_allclose(Tsv("o.ebv.tsv").by_id("ebv", herd.ids), ebv, atol=1e-5)
+    effects = 0.95 * factor * z.T @ np.linalg.solve(g, ebv[90:]) / np.sqrt(2 * p @ (1 - p))
+    assert_allclose(Tsv("o.snp.tsv").numbers("effect"), effects, atol=1e-6)
+
+    genopred("makeG --genotypes young --out g")
+    genopred(f"{fit} --g-matrix g --out stored")
+    assert_allclose(Tsv("stored.ebv.tsv").by_id("ebv", herd.ids), ebv, atol=1e-5)
 
 
 @pytest.mark.usefixtures("herd")

@@ -48,6 +48,18 @@ def test_reml_and_ebvs_are_nearly_those_of_the_whole_pedigree(folder, command, g
     assert by_default[1] < 1.2 * error
 
 
+def test_the_base_s_frequencies_keep_the_trend_where_all_generations_are_genotyped(tmp_path):
+    early = SELECTED.replace("--genotype-from 6", "--dam-replacement 1")
+    genopred(f"simulate {HERD} {early} --h2 0.4 --out herd", cwd=tmp_path)
+    truth = Tsv(tmp_path / "herd.truth.tsv")
+
+    def error(options):
+        ebv, _ = fitted(tmp_path, f"{SINGLE_STEP} --reliability none {options}", "fit")
+        return np.var(ebv.by_id("ebv", truth["id"]) - truth.numbers("tbv"))
+
+    assert error("") < 0.9 * error("--freq observed")
+
+
 def test_without_selection_the_textbook_stands(tmp_path):
     genopred(f"simulate {HERD} --snps 0 --unknown-sires 0.25 --out herd", cwd=tmp_path)
     assert fitted(tmp_path, f"{BLUP} {GIVEN}", "auto")[1] is None

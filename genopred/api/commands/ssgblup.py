@@ -26,13 +26,21 @@ class SsgblupParameters(GenomicOptions, MetafounderOptions):
     """The options of single-step BLUP, from a pedigree and genotypes."""
 
     pedigree: Path = option(REQUIRED, PEDIGREE_HELP)
+    freq: str = option(
+        "base",
+        "The allele frequencies that centre G: those of the pedigree's base, as estimated from the "
+        "genotypes; observed (also the default with --tune none); half; or a file with the "
+        "columns snp, freq and optionally allele.",
+    )
     g_weight: list[Share] = option(
         [0.95],
         "Blend w·G + (1 - w)·A22. A list fits each, for comparison by AIC or by validation.",
         min_length=1,
     )
     tune: Tune = option(
-        "means", "Shift and scale the blend to the mean diagonal and off-diagonal of A22."
+        "means",
+        "Scale the blend to the mean diagonal and off-diagonal of A22, and shift it there unless "
+        "--freq is base.",
     )
     tau: float = option(1.0, "Weight of the inverse of the blended G in the inverse of H.", gt=0)
     omega: float = option(1.0, "Weight of the inverse of A22, which is subtracted there.")
@@ -41,6 +49,10 @@ class SsgblupParameters(GenomicOptions, MetafounderOptions):
         "Where unknown-parent groups stand: in all of H, like BLUPF90's exact_upg, or in the "
         "inverse of A alone, as by default there. That needs given variances.",
     )
+
+    @property
+    def is_observed(self) -> bool:
+        return self.freq.lower() in ("observed", "base")  # it is the pedigree that centres it anew
 
     def group_prior(self, given: dict[tuple[str, str], float]) -> GroupPrior | Literal["fixed"]:
         prior = super().group_prior(given)
@@ -65,6 +77,12 @@ class SsgblupParameters(GenomicOptions, MetafounderOptions):
             if name in self.model_fields_set and given != value:
                 raise ValueError(f"--metafounders needs --{name} {value}, not {given}")
             setattr(self, name, value)
+        return self
+
+    @model_validator(mode="after")
+    def _untuned_g_stays(self) -> Self:
+        if self.tune == "none" and "freq" not in self.model_fields_set:
+            self.freq = "observed"
         return self
 
 
@@ -100,6 +118,9 @@ def execute(parameters: SsgblupParameters, run: Run) -> None:
     if is_tuned and parameters.tune == "none":
         run.unused("tune", because="--g-matrix is already tuned")
     ancestry = parameters.ancestry(file, run)
+    # Frequencies that makeG was given stand.
+    is_given = source.stored and str(source.stored.freq).lower() not in ("observed", "none")
+    at_base = parameters.freq.lower() == "base" and not is_given
 
     def single_step(g: Genomic, ancestry: Ancestry) -> Relatedness:
         relatedness, blends = single_step_relatedness(
@@ -109,6 +130,7 @@ def execute(parameters: SsgblupParameters, run: Run) -> None:
             source.weights,
             centred_at_half=source.centred_at_half,
             tune=parameters.tune == "means" and not is_tuned,
+            at_base=at_base,
             tau=parameters.tau,
             omega=parameters.omega,
         )

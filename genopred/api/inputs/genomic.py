@@ -51,8 +51,13 @@ class GOptions(GenotypeFilters):
         "or so that its mean diagonal is 1.",
     )
 
+    @property
+    def is_observed(self) -> bool:
+        """Whether the genotypes are coded at their own frequencies."""
+        return self.freq.lower() == "observed"
+
     def _frequencies(self, genotypes: Genotypes) -> Floats:
-        if self.freq.lower() == "observed":
+        if self.is_observed:
             return genotypes.frequencies
         if self.freq.lower() in ("half", "0.5"):
             return np.full(genotypes.n_snps, 0.5)
@@ -70,9 +75,8 @@ class GOptions(GenotypeFilters):
 
     def stored_g(self, path: Path) -> StoredG:
         """A G that was made earlier, which these options can no longer change."""
-        if unused := self.given(
-            "method", "freq", "scale", "maf", "snp_call_rate", "animal_call_rate"
-        ):
+        of_genotypes = ["method", "scale", "maf", "snp_call_rate", "animal_call_rate"]
+        if unused := self.given(*of_genotypes) + ["--freq"] * (not self.is_observed):
             raise InputError(f"{some(unused)} cannot change a --g-matrix; give that to makeG")
         ids, matrix = read_relationships(path)
         record = matrix_record(path)

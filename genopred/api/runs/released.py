@@ -9,6 +9,11 @@ from typing import Any
 import yaml
 
 BAYESC_AS_RELEASED = {"prior_means": "half", "permanent": False, "keep_duplicates": True}
+_MODELS_AS_RELEASED: dict[str, dict[str, Any]] = {
+    "bayesc": {"pi": 0.99} | BAYESC_AS_RELEASED,
+    "blup": {"unknown_parents": "base"},
+    "ssgblup": {"unknown_parents": "base", "freq": "observed"},
+}
 
 
 @cache
@@ -66,8 +71,7 @@ def _study_as_released(values: dict[str, Any]) -> dict[str, Any]:
     """A study's record holds only those of its commands' options that the user set."""
     models = dict(values["models"])
     for name, options in models.items():
-        if options.get("command", name) == "bayesc":
-            models[name] = {"pi": 0.99} | BAYESC_AS_RELEASED | options
+        models[name] = _MODELS_AS_RELEASED.get(options.get("command", name), {}) | options
     deregress = values["deregress"]
     if any(response.startswith("debv") for response in values["responses"]):
         deregress = {"method": "garrick"} | deregress

@@ -36,6 +36,10 @@ class CodedGenotypes:
         """Z with each SNP's column multiplied by its factor, or all by one."""
         return CodedGenotypes(self.genotypes, self.values * np.reshape(by_snp, (-1, 1)))
 
+    def about(self, weights: Floats) -> "CodedGenotypes":
+        """Z less the mean of its rows, under these weights, which sum to 1."""
+        return CodedGenotypes(self.genotypes, self.values - self.transposed_times(weights)[:, None])
+
     def squared(self) -> "CodedGenotypes":
         """Z with each element squared."""
         return CodedGenotypes(self.genotypes, self.values**2)

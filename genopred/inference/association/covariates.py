@@ -30,7 +30,9 @@ class SnpCovariates:
     def __init__(self, point: Point, z: CodedGenotypes) -> None:
         relationship = point.model.relationship
         assert isinstance(relationship, GenomicBlend)
-        self.point, self.z, self.relationship = point, z, relationship
+        centre = relationship.genomic.centre
+        self.point, self.relationship = point, relationship
+        self.z = z if centre is None else z.about(centre)
         self.term, self.n_snps = point.model.genetic, z.genotypes.n_snps
         self.n_dimensions = len(self.term.dimensions)
         self.loadings = self._gathered(point.projected[:, None])[..., 0]  # animals by dimensions

@@ -15,6 +15,7 @@ _DEFAULTS = {
     "snp_call_rate": 0.9,
     "maf": 0.05,
     "keep_duplicates": True,
+    "freq": "observed",
     "g_weight": 0.95,
     "tune": "means",
     "tau": 1.0,
