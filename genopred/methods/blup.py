@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 
 import numpy as np
 
 from genopred.core.arrays import Floats, Ints, Mask
+from genopred.data.pedigree.conditional import Conditional
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.data.records import Records
 from genopred.inference.fit import Fit
@@ -28,6 +29,10 @@ from genopred.relationships.single_step import SingleStep
 ByWeight = Mapping[float, Callable[[], Relationship]]
 
 
+def _nothing_else(_: Task) -> None:
+    """Every fit takes the same relationships."""
+
+
 @dataclass(frozen=True, eq=False)
 class Relatedness:
     """How the animals of an evaluation are related, at each weight of G that is to be fitted.
@@ -43,7 +48,7 @@ class Relatedness:
     founders: Mask | None = None
     others: Mapping[str, Relationship] = field(default_factory=dict)  # that terms name with ~
     blended: Mapping[str, Callable[[float], Relationship]] = field(default_factory=dict)  # like G
-    instead: Callable[[Task], "Relatedness | None"] = lambda _: None
+    instead: Callable[[Task], "Relatedness | None"] = _nothing_else
 
     def at(self, weight: float) -> dict[str, Relationship]:
         """Every relationship by name, with this weight of G."""
@@ -113,33 +118,42 @@ def single_step_relatedness(
     genotyped: Ints,
     weights: Sequence[float],
     *,
+    note: Callable[[list[Blend]], None],
     centred_at_half: bool,
     tune: bool,
-    at_base: bool = False,
+    at_base: bool,
     tau: float = 1.0,
     omega: float = 1.0,
-) -> tuple[Relatedness, list[Blend]]:
-    """The relatedness of a single step, and how G is blended with A22 at each weight.
+) -> Relatedness:
+    """The relatedness of a single step. Once a fit needs it, `note` gets the blend at each weight.
 
     `at_base` centres G anew, on the least-squares estimate of the base's allele frequencies
     (McPeek et al. 2004), whatever it was centred on.
     """
     a = ancestry.relationship(genomic=True, free_base=centred_at_half)
-    if tune:
-        means = g.means(), a.means_among(genotyped)
-        blends = [Blend.tuned(weight, *means) for weight in weights]
-    else:
-        blends = [a.blend(weight) for weight in weights]
-    conditional = a.conditional(genotyped) if at_base else None
-    if conditional:
-        worth = conditional.solve(np.ones((g.size, 1)))[:, 0]
-        g = g.about(worth / worth.sum())
-        blends = [blend.at_base(float(1 / worth.sum())) for blend in blends]
-    by_weight = {
-        weight: partial(SingleStep, a, genotyped, g, blend, tau, omega, conditional=conditional)
-        for weight, blend in zip(weights, blends, strict=True)
-    }
-    return ancestry.relatedness(a, by_weight, free_base=centred_at_half), blends
+
+    @cache
+    def shared() -> tuple[Genomic, list[Blend], Conditional]:
+        centred, conditional = g, a.conditional(genotyped)
+        if at_base:
+            worth = conditional.solve(np.ones((g.size, 1)))[:, 0]
+            centred = g.about(worth / worth.sum())
+        if tune:
+            means = centred.means(), a.means_among(genotyped)
+            blends = [Blend.tuned(weight, *means) for weight in weights]
+        else:
+            blends = [a.blend(weight) for weight in weights]
+        if at_base:
+            blends = [blend.at_base(float(1 / worth.sum())) for blend in blends]
+        note(blends)
+        return centred, blends, conditional
+
+    def h(place: int) -> SingleStep:
+        centred, blends, conditional = shared()
+        return SingleStep(a, genotyped, centred, blends[place], tau, omega, conditional=conditional)
+
+    by_weight = {weight: partial(h, place) for place, weight in enumerate(weights)}
+    return ancestry.relatedness(a, by_weight, free_base=centred_at_half)
 
 
 def evaluate(

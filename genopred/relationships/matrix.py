@@ -120,3 +120,6 @@ class _Centred(MatrixRelationship):
         matrix -= with_mean
         matrix -= with_mean[:, None]
         return matrix
+
+    def means(self) -> Means:
+        return Means.of_matrix(self.form())

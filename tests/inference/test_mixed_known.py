@@ -184,7 +184,7 @@ def test_mrode_snp_effects(weight, mean, effects, tolerance):
 
 def test_mrode_single_step_blended_and_tuned():
     bulls()
-    genopred(f"ssgblup {GENOMIC} --pedigree ped --var-genetic 35.241")
+    genopred(f"ssgblup {GENOMIC} --pedigree ped --var-genetic 35.241 --freq observed")
     ebv = """0.009 0.121 0.009 0.010 -0.250 -0.196 -0.001 0.026 -0.076 0.040 -0.137 0.136 0.048
     0.082 0.039 0.202 -0.356 -0.254 0.098 -0.169 0.018 0.079 -0.164 0.101 0.039 0.245"""
     check("ebv", "ebv", ebv, 6e-4)

@@ -23,6 +23,7 @@ from genopred.files.genotypes.bed import read_bed, write_bed
 README, DOCS = REPOSITORY / "README.md", REPOSITORY / "docs"
 PAGES = [README, *sorted(DOCS.rglob("*.md"))]
 OTHER_PROGRAMS_OPTIONS = {"--export", "--make-rel", "--slurm-status-command"}
+OTHER_PROGRAMS_OPTIONS |= {"--dest", "--no-index", "--find-links"}
 RENUMF90 = """DATAFILE|data.txt|TRAITS|2|FIELDS_PASSED TO OUTPUT||WEIGHT(S)||RESIDUAL_VARIANCE|0.6|\
 EFFECT|3 cross alpha|EFFECT|1 cross alpha|RANDOM|animal|FILE|ped.txt|SNP_FILE|snp.dat|\
 (CO)VARIANCES|0.4|"""

@@ -18,7 +18,7 @@ from genopred.core.errors import InputError
 from genopred.files.matrices.reader import matrix_record
 from genopred.methods.blup import Ancestry, Relatedness, single_step_relatedness
 from genopred.model.groups import GroupPrior
-from genopred.relationships.blend import Tune
+from genopred.relationships.blend import Blend, Tune
 from genopred.relationships.genomic import Genomic
 
 
@@ -122,20 +122,22 @@ def execute(parameters: SsgblupParameters, run: Run) -> None:
     is_given = source.stored and str(source.stored.freq).lower() not in ("observed", "none")
     at_base = parameters.freq.lower() == "base" and not is_given
 
+    def note(blends: list[Blend]) -> None:
+        run.summary["blends"] = [vars(blend) for blend in blends]  # of the last SNP weights
+
     def single_step(g: Genomic, ancestry: Ancestry) -> Relatedness:
-        relatedness, blends = single_step_relatedness(
+        return single_step_relatedness(
             ancestry,
             g,
             genotyped,
             source.weights,
+            note=note,
             centred_at_half=source.centred_at_half,
             tune=parameters.tune == "means" and not is_tuned,
             at_base=at_base,
             tau=parameters.tau,
             omega=parameters.omega,
         )
-        run.summary["blends"] = [vars(blend) for blend in blends]  # of the last SNP weights
-        return relatedness
 
     def relate(g: Genomic) -> Relatedness:
         return parameters.relatedness(file, ancestry, records, partial(single_step, g), genotyped)

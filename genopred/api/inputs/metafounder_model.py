@@ -20,6 +20,7 @@ from genopred.core.errors import InputError
 from genopred.data.pedigree.bulls import BullPedigree
 from genopred.data.records import Records
 from genopred.files.pedigree.inbreeding import read_inbreeding
+from genopred.files.results.proofs import is_proof
 from genopred.methods.blup import Ancestry, Relatedness
 from genopred.methods.unknown_parents import UnknownParents
 
@@ -111,8 +112,10 @@ class MetafounderOptions(MixedOptions):
         if always and obstacle:
             raise InputError(f"--unknown-parents cohort cannot be combined with {obstacle}")
         # Without genotypes, groups are enough.
-        are_groups_enough = ancestry.groups and not len(genotyped) and not always
-        if are_groups_enough or self.unknown_parents == "base" or not self.has_genetic:
+        are_groups_enough = ancestry.groups and not len(genotyped)
+        # Proofs give back their EBVs only under the relationships that deregressed them.
+        is_plain = not always and (are_groups_enough or all(map(is_proof, records.traits)))
+        if is_plain or self.unknown_parents == "base" or not self.has_genetic:
             return relate(ancestry)
         years = partial(_birth_years, file)
         choice = UnknownParents(ancestry, records, self.specification, years, genotyped, always)

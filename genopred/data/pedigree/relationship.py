@@ -21,9 +21,11 @@ class Descent(Protocol):
 
     def __len__(self) -> int: ...
 
-    def pass_down(self, columns: Floats) -> None: ...
+    def pass_down(self, columns: Floats) -> None:
+        """Overwrite the columns with T times them."""
 
-    def pass_up(self, columns: Floats) -> None: ...
+    def pass_up(self, columns: Floats) -> None:
+        """Overwrite the columns with T′ times them."""
 
 
 def _columns(pedigree: Descent, vectors: Floats) -> Floats:

@@ -142,6 +142,11 @@ def _proofs(table: Table, names: Iterable[str], suffix: str) -> Proofs | None:
     return Proofs(debv, debv, reliability, weight)
 
 
+def is_proof(trait: str) -> bool:
+    """Whether a column of records is named as `deregress` names its proofs."""
+    return trait.casefold().startswith("debv")
+
+
 def progeny_tested(
     table: Table, traits: Sequence[str], id_column: str | None
 ) -> dict[str, SireProofs]:
@@ -153,7 +158,7 @@ def progeny_tested(
             marked = table.numbers(marks)
             has_proof = ~np.isnan(marked)
             found[trait] = SireProofs(table.ids(id_column)[has_proof], marked[has_proof] == 1)
-        elif suffix != trait.casefold() and table.find(WITH_PROGENY["debv"] + suffix) is not None:
+        elif is_proof(trait) and table.find(WITH_PROGENY["debv"] + suffix) is not None:
             proven = table.take(~np.isnan(table.numbers(trait)))
             own = _proofs(proven, WITH_PROGENY.keys(), suffix)
             with_progeny = _proofs(proven, WITH_PROGENY.values(), suffix)
