@@ -88,7 +88,6 @@ CASES = {
         by_pedigree, of_herd=BEEF | {"dams": 200}, model=beef_model(), index=INDEXES
     ),
     "single-step": partial(single_step, **GIVEN),
-    "approximate": partial(single_step, **GIVEN, reliability="approximate"),
     "routine": routine,
 }
 

@@ -1,6 +1,5 @@
-"""The figures of docs/evidence/publishing.md.
+"""Figures of docs/evidence/publishing.md.
 
-python benchmarks/publishing.py flagged       the share of animals that --previous flags by chance
 python benchmarks/publishing.py implied DIR   the reliabilities of indexes without error covariances
 python benchmarks/publishing.py tables DIR    made-up results of a million animals, for a timing
 """
@@ -15,38 +14,6 @@ import genopred
 from genopred.data.error_blocks import ErrorBlocks, packed_blocks
 from genopred.files.results.error_blocks import write_error_blocks
 from genopred.files.tables.writer import stack, write_table
-
-
-def flagged_share(seed, share, dams=1000, genotyped=0, **fit_options):
-    """A herd under selection is evaluated before and after its last generation is recorded."""
-    genome = {"snps": 3000, "genotyped": genotyped} if genotyped else {"snps": 0}
-    herd = genopred.simulate(
-        dams=dams, generations=5, selected_generations=3, h2=0.3, qtl=300, chromosomes=10,
-        unknown_sires=0.05, group_variance=0.2, two_dates=True, seed=seed, threads=1, **genome,
-    )  # fmt: skip
-    model = {"trait": "y", "fixed": "group", "var_genetic": 0.3, "var_residual": 0.7, "threads": 1}
-    model |= {"pedigree": herd.pedigree, **fit_options}
-    if genotyped:
-        both = genopred.qc(genotypes=[herd.genotypes, herd.calves], threads=1)
-        early = genopred.ssgblup(phenotypes=herd.earlier_phenotypes, genotypes=herd, **model)
-        late = genopred.ssgblup(phenotypes=herd.phenotypes, genotypes=both, **model)
-    else:
-        early = genopred.blup(phenotypes=herd.earlier_phenotypes, **model)
-        late = genopred.blup(phenotypes=herd.phenotypes, **model)
-    compared = genopred.publish(runs=late, previous=early, flag_share=share, threads=1)
-    return len(compared.changes) / len(compared.published)
-
-
-def flagged():
-    """The mean over some herds, for each kind of evaluation."""
-    designs = {
-        "pedigree": {},
-        "single step": {"dams": 500, "genotyped": 800},
-        "approximate": {"dams": 500, "genotyped": 800, "reliability": "approximate"},
-    }
-    for name, design in designs.items():
-        shares = [flagged_share(seed, 0.01, **design) for seed in range(101, 107)]
-        print(f"{name}: {np.mean(shares):.4f} ({min(shares):.4f} to {max(shares):.4f})", flush=True)
 
 
 def tables(folder, size=1_000_000):
@@ -99,4 +66,4 @@ def implied(folder):
 
 if __name__ == "__main__":
     job, *folders = sys.argv[1:]
-    {"flagged": flagged, "implied": implied, "tables": tables}[job](*map(Path, folders))
+    {"implied": implied, "tables": tables}[job](*map(Path, folders))

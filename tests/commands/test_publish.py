@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 import pytest
+from flags import flagged_shares
 from helpers import REPOSITORY, Tsv, genopred, write_tsv
 from numpy.testing import assert_allclose
-from publishing import flagged_share
 from python_calamine import CalamineWorkbook
 from scipy.stats import norm
 
@@ -255,7 +255,7 @@ def test_moves_are_flagged_with_their_reasons(herd):
 
 
 def test_about_the_stated_share_is_flagged_when_nothing_is_wrong():
-    shares = [flagged_share(seed, share=0.05, dams=500) for seed in (5, 6, 7)]
+    shares = [flagged_shares("pedigree", seed, [0.05]).to_numpy() for seed in (5, 6, 7)]
     assert np.mean(shares) == pytest.approx(0.05, abs=0.02)
 
 
