@@ -23,6 +23,7 @@ CASES = {
     "selected-groups": (SELECTED | GAPS, GROUPS, 0.25),
     "selected-gaps": (SELECTED | GAPS, {}, 0.25),
     "metafounders": (GAPS, {"metafounders": None}, 0.25),
+    "selected-metafounders": (SELECTED | GAPS, {"metafounders": None}, 0.25),
     "all-calves": ({}, {}, 0.25),
     "all-genotyped": ({}, {}, 1),
 }
@@ -76,7 +77,7 @@ def replicate(case, seed):
     return {
         **found,
         "bias on one base": found["bias"] - moved / deviation,
-        "ungenotyped: bias": (interim.ebv - refit.ebv)[others].mean() / deviation,
+        "ungenotyped: the same": ((interim.ebv - refit.ebv)[others].mean() - moved) / deviation,
         "the SNPs alone: correlation": interim.dgv[scored].corr(refit.ebv[scored]),
         "ungenotyped: reliability error": (interim.reliability - refit.reliability)[others]
         .abs()
