@@ -64,7 +64,7 @@ def replicate(case, seed):
         effects=fit, pedigree=pedigree, genotypes=genotypes(scored), **origins, threads=1
     )
     fit, interim, refit = (run.ebv.to_pandas().set_index("id") for run in (fit, interim, refit))
-    # A refit centres G anew, which moves every EBV.
+    # A refit estimates the base and the founders' group anew, which moves every EBV.
     moved = (fit.ebv - refit.ebv)[older.id].mean()
     found = compare(interim.loc[scored], refit.loc[scored])
     others = calves.id[~calves.id.isin(scored)]

@@ -40,7 +40,7 @@ def tables(folder, size=1_000_000):
             columns = {"ebv": values, "pev": pev, "reliability": 1 - pev}
             parts[row % 3] |= {start + name: column for name, column in columns.items()}
         write_table(folder / f"{prefix}.ebv.tsv", stack(parts))
-        errors = packed_blocks(pev[:, None, None] * genetic)
+        errors = packed_blocks(pev[:, None, None] * genetic, genetic)
         blocks = ErrorBlocks(names, np.eye(5), genetic, ids, errors, np.ones(size, np.float32))
         write_error_blocks(folder / f"{prefix}.errors.npz", [blocks])
         summary = {"command": "blup", "outputs": dict.fromkeys(("ebv.tsv", "errors.npz"), "blup")}

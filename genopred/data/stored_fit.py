@@ -29,7 +29,6 @@ class Value:
     prior: float = 1.0  # a young animal's variance about the base, less F, in genetic variances
     score_variance: float = np.nan  # among the genotyped animals
     usual: float = np.nan  # the reliability of a new animal's score, whoever its parents are
-    of_mean: float = np.nan  # the variance of the genotyped animals' mean, if G is centred at it
     # Where unknown parents are like their cohort's known ones: EBVs, and below scores, less
     # an `UNGROUPED` parent's. They are of the last cohort's sires and dams, and then of the lags
     # of sires, dams and founders' parents.
@@ -86,7 +85,6 @@ class StoredFit:
     has_ungrouped: bool = True  # whether unknown parents without either stand for themselves
     group_options: dict[str, Any] = field(default_factory=dict)  # that made the groups
     kinship: float = 0.0  # the mean relationship among the young animals
-    is_centred: bool = False  # whether G was centred at the genotyped animals, and tuned to A22
     # With metafounders, for each row of `pev`: what Γ adds to an offspring's Mendelian variance.
     gametic: Floats = field(default_factory=lambda: np.zeros(0))
 

@@ -110,12 +110,11 @@ def test_unknown_parents_get_the_groups_of_the_fits_rule(open_herd, model):
     assert_allclose(interim.ebv[herd.others], plain.ebv[herd.others], atol=tolerance)
 
 
-def test_selected_calves_are_drawn_back_as_when_a_refit_centres_g_anew():
+def test_selected_calves_keep_the_lead_that_a_refit_gives_them():
     herd = Herd(dams=300, sires=15, generations=5, selected_generations=4)
-    fit, refit = herd.fit(**GIVEN), frame(herd.fit(again=True, **GIVEN))
-    refit["ebv"] += (frame(fit).ebv - refit.ebv).mean()
-    gap = (frame(herd.predict(fit)).ebv - refit.ebv)[herd.scored].mean()
-    assert abs(gap) < 0.03 * GIVEN["var_genetic"] ** 0.5
+    interim, refit = frame(herd.predict(herd.fit(**GIVEN))), frame(herd.fit(again=True, **GIVEN))
+    assert_like_refit(interim, refit, herd.scored, correlation=0.95)
+    assert (interim.reliability - refit.reliability)[herd.others].abs().mean() < 0.02
 
 
 def test_unknown_parents_are_like_their_cohort_where_the_fit_took_them_so():
@@ -174,12 +173,10 @@ def test_maternal_effects_of_two_traits():
     variances = pd.DataFrame(rows, columns=["component", "trait1", "trait2", "estimate"])
     model = {"trait": ["y", "z"], "multi_trait": True, "maternal": True, "variances": variances}
     fit = herd.fit(**model)
-    tables = [frame(run) for run in (fit, herd.predict(fit), herd.fit(again=True, **model))]
-    assert set(tables[1].trait) == {"y", "z"}
-    fitted, interim, refit = (table[table.trait == "z"].copy() for table in tables)
+    tables = [frame(run) for run in (herd.predict(fit), herd.fit(again=True, **model))]
+    assert set(tables[0].trait) == {"y", "z"}
+    interim, refit = (table[table.trait == "z"] for table in tables)
     for prefix in ("", "maternal_"):
-        ebv = f"{prefix}ebv"
-        refit[ebv] += (fitted[ebv] - refit[ebv]).mean()  # a refit centres G anew
         assert_like_refit(interim, refit, herd.scored, prefix)
 
 

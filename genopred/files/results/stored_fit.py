@@ -26,7 +26,7 @@ from genopred.files.tables.table import Table
 SUFFIX = "interim.npz"
 
 _VERSION = 1
-_PLAIN = ("has_ungrouped", "group_options", "kinship", "is_centred")
+_PLAIN = ("has_ungrouped", "group_options", "kinship")
 _OPTIONAL = ("ebv_by_cohort", "score_by_cohort")
 _MATERNAL = "_maternal"
 _ENOUGH_WITHOUT_RECORDS = 20
@@ -54,6 +54,10 @@ def write_stored_fit(path: Path, fit: StoredFit) -> None:
     write_archive(path, _VERSION, _arrays(fit))
 
 
+def _value(stored: dict[str, Any]) -> Value:
+    return Value(**{each.name: stored[each.name] for each in fields(Value) if each.name in stored})
+
+
 def _from_archive(path: Path) -> StoredFit:
     if item := held(register(path)):
         return item.source
@@ -71,7 +75,7 @@ def _from_archive(path: Path) -> StoredFit:
         return StoredFit(
             pedigree=kind(unpacked_text(archive["ids"]), sire, dam, groups),
             genotyped=archive["genotyped"],
-            listed=[Value(**value) for value in described["listed"]],
+            listed=[_value(stored) for stored in described["listed"]],
             values=Values(**arrays),
             origins=origins,
             gametic=archive["gametic"],

@@ -37,6 +37,11 @@ def _from_metafounders(fit: StoredFit, family: Family) -> Floats:
     return gametic[family.parents].sum(axis=0)[:, None]
 
 
+def _left_by(offspring: Ints, variance: Floats) -> Floats:
+    """The share of a parent's `variance` that so many genotyped offspring leave open."""
+    return 1 / (1 + offspring * variance / 3)
+
+
 class FamilyErrors:
     """Animals by breeding values, before any new genotype."""
 
@@ -94,12 +99,15 @@ class FamilyErrors:
         return priors + excess[: len(priors)]
 
     def _of_parent_average(self, animals: Ints) -> Floats:
-        """Mates err alike as far as all young animals do, and more if they are closer kin."""
+        """Mates err alike as far as all young animals do, and more if they are closer kin.
+
+        Their common ancestor is about as uncertain as they are, and each follows it by that share.
+        """
         family = self._family
         (sire, dam), pedigree = family.parents[:, animals], family.pedigree
         both = np.sqrt(self.errors[sire] * self.errors[dam])
         closer = (2 * pedigree.inbreeding[animals] - self._fit.kinship) * ((sire >= 0) & (dam >= 0))
-        shared = (self._common[sire] + self._common[dam]) / 2 + closer[:, None] * both
+        shared = (self._common[sire] + self._common[dam]) / 2 + closer[:, None] * both**3
         return family.inherited(self.errors, animals, 2) + pedigree.dam_share * shared.clip(0, both)
 
     def times(self, vectors: Floats) -> Floats:
@@ -119,8 +127,8 @@ class FamilyErrors:
         """What scoring takes from each animal's errors, the weight that each score deserves, and
         the mean variance that genotyped relatives leave to the scored animals.
 
-        The `known` were genotyped in the fit. Each calf is taken alone here, without what its
-        sibs tell of their parents.
+        The `known` were genotyped in the fit. A parent counts as partly genotyped through the
+        scored sibs of a calf.
         """
         family, count = self._family, len(known)
         explained, noise = self._fit.of_each("explained"), scores.noise / self.variances
@@ -132,31 +140,39 @@ class FamilyErrors:
         is_late[scored] = True
         number = np.full(count, -1)
         number[scored] = np.arange(len(scored))
-        offspring = np.bincount(family.parents[:, known].ravel().clip(-1) + 1, minlength=count + 1)
-        # The variance that genotyped relatives leave open, and what the records leave of it.
-        unexplained = np.zeros((len(self.errors), 1))
+        offspring, sibs = (
+            np.bincount(family.parents[:, own].ravel().clip(-1) + 1, minlength=count + 1)[1:, None]
+            for own in (known, scored)
+        )
+        sibs = (sibs - 1).clip(0)
+        # The variance that the fit's genotypes leave open, that the new ones leave of it, and that
+        # the records leave of that.
+        unexplained, untold = np.zeros((2, len(self.errors), 1))
         unknown, gains = np.zeros((2, *self.errors.shape))
         weights, totals = np.ones(noise.shape), 0.0
         for animals in family.generations:
             animals = animals[~known[animals]]
             kept, mendelian = self.kept[animals], self.mendelian[animals]
             by_parents = mendelian + family.inherited(unexplained, animals, 2)
-            left = 1 / (1 + offspring[animals + 1, None] * by_parents / 3)
+            left = _left_by(offspring[animals], by_parents)
             unexplained[animals] = left * by_parents
-            from_herd = is_late[animals, None] * family.inherited(unrecorded, animals, 2)
-            unrecorded[animals] = left * from_herd
-            unknown[animals] = (
-                left * kept * (mendelian + kept * family.inherited(unknown, animals, 2))
-            )
-            gains[animals] = kept**2 * family.inherited(gains, animals, 2)
+            whole = left * (mendelian + family.inherited(untold, animals, 2))
+            open_ = left * kept * (mendelian + kept * family.inherited(unknown, animals, 2))
+            from_herd = left * is_late[animals, None] * family.inherited(unrecorded, animals, 2)
 
-            animals = animals[number[animals] >= 0]
-            rows, whole, open_ = number[animals], unexplained[animals], unknown[animals]
-            signal = np.maximum(explained * whole, _LEAST)
+            told = 1 - _left_by(sibs[animals], whole)
+            own = number[animals] >= 0
+            rows = number[animals[own]]
+            signal = np.maximum(explained * unexplained[animals[own]], _LEAST)
             weights[rows] = signal / (signal + noise[rows])
-            share = explained + of_herd * unrecorded[animals] / whole
-            share *= weights[rows] * scores.quality[rows]
-            totals += whole.sum()
+            totals += unexplained[animals[own]].sum()
+            told[own] = 1
+            share = told * (explained + of_herd * from_herd / whole)
+            share[own] *= weights[rows] * scores.quality[rows]
+            share[~own] *= scores.quality.mean(axis=0)
+            gains[animals] = kept**2 * family.inherited(gains, animals, 2)
             gains[animals] += share * open_**2 / (whole - share * (whole - open_))
-            unexplained[animals] = unknown[animals] = unrecorded[animals] = 0
+            unexplained[animals[own]] = 0
+            untold[animals], unknown[animals] = (1 - told) * whole, (1 - told) * open_
+            unrecorded[animals] = (1 - told) * from_herd
         return gains[:count], weights, totals / len(scored)

@@ -4,9 +4,8 @@ import numpy as np
 
 from genopred.core.arrays import Floats, Ints, Mask
 from genopred.data.genotypes.scoring import ScoredCalls, Scores
-from genopred.data.stored_fit import UNGROUPED, StoredFit
+from genopred.data.stored_fit import StoredFit
 from genopred.methods.interim.by_scores import Interim, from_scores, of_fit
-from genopred.methods.interim.centring import centred_anew
 from genopred.methods.interim.errors import FamilyErrors
 from genopred.methods.interim.expectation import expectations, from_unknown_parents
 from genopred.methods.interim.family import Family
@@ -61,16 +60,12 @@ def from_family(
     if calls and len(scored) and fit.has_pedigree:
         gains, weights, unexplained = errors.with_genotypes(known, scored, scores.take(is_news))
         news = weights * scores.departures(expected[given])[is_news]
-        of_base, of_cohorts = from_unknown_parents(family, by_parents, of_scores)
-        rests = ebv - expected - of_base
+        rests = ebv - expected - from_unknown_parents(family, by_parents, of_scores)
         genotypes = NewGenotypes(
             family, errors, known, scored, fit.of_each("explained"), unexplained
         )
         own, learnt = genotypes.changes(news, rests, calls.centred(), is_news)
         ebv[scored] += own + learnt
-        if fit.is_centred:
-            genetic = (ebv - of_base - of_cohorts + of_base[UNGROUPED])[: len(known)]
-            ebv[scored] += centred_anew(fit, family, errors, known, scored, genetic)
         gains[scored] += (learnt**2).mean(axis=0) / errors.variances
     elif len(scored):
         ebv[scored] += alone.dgv[is_news] - expected[scored]

@@ -16,9 +16,7 @@ class Expectation(NamedTuple):
     """EBVs or scores of a family."""
 
     values: Floats  # and then those of the fit's origins
-    by_cohort: (
-        Floats  # what each animal has of them because its unknown parents are no base animals
-    )
+    by_cohort: Floats  # what each has of them because its unknown parents are no base animals
 
 
 def _by_cohort(family: Family, values: Floats, cohort: Floats) -> Floats:
@@ -63,12 +61,8 @@ def expectations(fit: StoredFit, family: Family) -> tuple[Expectation, Expectati
     )
 
 
-def from_unknown_parents(
-    family: Family, ebv: Expectation, score: Expectation
-) -> tuple[Floats, Floats]:
-    """What groups and cohorts pass down of the EBVs less the scores, and cohorts of the scores."""
-    rests, scores = ebv.values - score.values, np.zeros(score.values.shape)
-    everyone = np.ones(len(family.pedigree), bool)
+def from_unknown_parents(family: Family, ebv: Expectation, score: Expectation) -> Floats:
+    """What groups and cohorts pass down of the EBVs less the scores."""
+    rests, everyone = ebv.values - score.values, np.ones(len(family.pedigree), bool)
     family.pass_down(rests, everyone, ebv.by_cohort - score.by_cohort)
-    family.pass_down(scores, everyone, score.by_cohort)
-    return rests, scores
+    return rests

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from genopred.core.arrays import Floats, Ints, Labels, labels
-from genopred.data.genotypes.vanraden import g_sum
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.data.pedigree.relationship import a_times
 from genopred.data.stored_fit import StoredFit, Value, Values
@@ -25,7 +24,6 @@ from genopred.relationships.relationship import Relationship
 _RECENT_SHARE = 0.25  # of the unknown parents
 _ROUNDING = 1e-12
 _MOST_EXPLAINED = 0.9
-_OFF_CENTRE = 0.01  # G's mean as a share of the shift, beyond which its frequencies were given
 
 
 def _pedigree(model: Model, ids: Labels) -> Pedigree:
@@ -88,14 +86,6 @@ def _realised(blend: GenomicBlend, scores: Floats, variances: Floats) -> Floats:
     centred = scores - scores.mean(axis=0)
     squares = (centred * unrelated(blend, centred)).mean(axis=0)
     return np.minimum(squares / variances.clip(_ROUNDING), _MOST_EXPLAINED)
-
-
-def _variance_of_mean(blend: Relationship) -> float:
-    """As `Value.of_mean`: NaN unless G is at the observed frequencies, and tuned."""
-    if not isinstance(blend, GenomicBlend) or blend.z is None or not blend.blend.on_g:
-        return np.nan
-    is_centred = g_sum(blend.z) < _OFF_CENTRE * blend.shift * blend.dense_size**2
-    return blend.shift / (1 - blend.blend.on_a22) if is_centred else np.nan
 
 
 def serves_new_animals(model: Model) -> bool:
@@ -172,8 +162,7 @@ def _listed(
     # One parent is a genotyped animal of the fit, and the other is as usual.
     of_genotyped = solution.reliability[genotyped].sum(axis=0) / max(len(genotyped), 1)
     usual = (of_genotyped + 2 * explained) / 3
-    of_mean = np.full(len(variances), _variance_of_mean(model.relationship))
-    numbers = np.column_stack([variances, explained, prior, scores.var(axis=0), usual, of_mean])
+    numbers = np.column_stack([variances, explained, prior, scores.var(axis=0), usual])
     rests = [[*own, cohort] for own, cohort in zip(numbers.tolist(), latest.tolist(), strict=True)]
     return [
         Value(row.trait, f"{row.effect}_" * (row.effect != main[row.trait]), row.at, weights, *rest)
@@ -228,6 +217,5 @@ def stored_fit(
         has_ungrouped,
         group_options if groups else {},
         float(np.vdot(mean, a_times(pedigree, mean))),
-        bool(np.isfinite(listed[0].of_mean)),
         _gametic(model, recent),
     )
