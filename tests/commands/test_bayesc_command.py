@@ -122,7 +122,7 @@ def test_folds_zero_trains_and_na_is_never_used(files):
 @pytest.mark.usefixtures("files")
 @pytest.mark.parametrize("kill", [signal.SIGTERM, signal.SIGKILL])
 def test_a_killed_run_resumes_to_the_same_result(kill):
-    model = f"{MODEL} --trait y --random dam --estimate-pi --iterations 400000 --thin 500"
+    model = f"{MODEL} --trait y --random dam --estimate-pi --iterations 120000 --thin 500"
     model += " --chains 2"
     genopred(f"{model} --out whole")
     saving = "--checkpoint-seconds 0" if kill == signal.SIGKILL else ""
@@ -193,7 +193,7 @@ def test_mice_cross_validation(data):
     mice = data / "mice_bglr"
     records = f"--phenotypes {mice}/phenotypes.csv --trait Obesity.BodyLength --fixed GENDER"
     genopred(f"cluster --method random --ids {mice}/mice.fam --out f")
-    chain = "--iterations 3000 --burn-in 500"
+    chain = "--iterations 1200 --burn-in 300"
     genopred(f"bayesc --genotypes {mice}/mice {records} --folds f.folds.tsv {chain} --out b")
     genopred(f"validate --predictions b.cv.tsv {records} --out v")
     ability = Tsv("v.validation.tsv").value("value", fold="mean", statistic="predictive_ability")

@@ -1,21 +1,15 @@
-import os
-import subprocess
-from pathlib import Path
+import shutil
 
 import numpy as np
 import pytest
-from helpers import EXECUTABLE, REPOSITORY, Tsv
+from helpers import REPOSITORY, Tsv, bash
 
 
 def test_the_demo_prints_an_accuracy(workdir):
-    path = f"{Path(EXECUTABLE).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", REPOSITORY / "configs" / "demo.sh"],
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+    shutil.copytree(REPOSITORY / "configs", "configs")
+    chain = workdir / "configs/demo/bayesc.yaml"  # `make demo` runs its whole length
+    chain.write_text(chain.read_text().replace("iterations: 10000", "iterations: 1600"))
+    done = bash("configs/demo.sh")
     table = Tsv(workdir / "demo" / "accuracy.validation.tsv")
     accuracy = table.value("value", fold="mean", statistic="accuracy")
     held_out, truth = (

@@ -5,15 +5,13 @@ program or minutes of time is marked `bash` instead, and only its options are ch
 """
 
 import gzip
-import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import EXECUTABLE, REPOSITORY, Tsv, genopred, write_tsv
+from helpers import REPOSITORY, Tsv, bash, genopred, write_tsv
 
 from genopred.api.catalogue import COMMANDS
 from genopred.cli.reference import generated_files
@@ -50,15 +48,7 @@ def options(text):
 
 
 def shell(script, folder):
-    path = f"{Path(EXECUTABLE).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-euxo", "pipefail", "-c", script],
-        cwd=folder,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr[-2000:]
+    bash("-euxo", "pipefail", "-c", script, cwd=folder)
 
 
 def write_records(rng):

@@ -1,13 +1,11 @@
 """The scripts in configs/, on small simulated herds."""
 
-import os
-import subprocess
 from itertools import combinations_with_replacement
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import EXECUTABLE, REPOSITORY, Tsv, write_tsv
+from helpers import REPOSITORY, Tsv, bash, write_tsv
 
 pytestmark = pytest.mark.usefixtures("workdir")
 
@@ -16,14 +14,7 @@ SHORT = {"ITERATIONS": "600", "BURN_IN": "300", "K": "2"}
 
 
 def run(script, folder, **variables):
-    path = f"{Path(EXECUTABLE).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", REPOSITORY / "configs" / script, folder],
-        capture_output=True,
-        text=True,
-        env=os.environ | variables | {"PATH": path},
-    )
-    assert done.returncode == 0, done.stderr[-3000:]
+    bash(REPOSITORY / "configs" / script, folder, **variables)
 
 
 def test_red_angus():

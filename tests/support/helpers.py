@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-from forks import run_forked
+from forks import folder_of_forked_command, run_forked
 
 EXECUTABLE = str(Path(sys.executable).with_name("genopred"))
 REPOSITORY = Path(__file__).parents[2]
@@ -29,6 +29,15 @@ def genopred(arguments, status=0, env=None, cwd=".", **keywords):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     assert "RuntimeWarning" not in done.stderr
+    return done
+
+
+def bash(*words, cwd=".", **variables):
+    """Run a shell script to its end. Its `genopred` starts as a fork, too."""
+    folders = [folder_of_forked_command(), str(Path(EXECUTABLE).parent), os.environ["PATH"]]
+    env = os.environ | {"PATH": os.pathsep.join(folders)} | variables
+    done = subprocess.run(["bash", *words], capture_output=True, text=True, env=env, cwd=cwd)
+    assert done.returncode == 0, done.stderr[-3000:]
     return done
 
 
