@@ -12,6 +12,9 @@ import numpy as np
 
 from genopred.core.arrays import Labels
 from genopred.core.errors import InputError
+from genopred.core.machine import require_memory
+
+_BYTES_A_TEXT = 80  # a string, and its places in a list and an array
 
 
 def write_archive(
@@ -52,4 +55,6 @@ def packed_text(texts: Iterable[str]) -> np.ndarray:
 
 def unpacked_text(packed: np.ndarray) -> Labels:
     """The reverse of `packed_text`."""
+    count = len(packed) - np.count_nonzero(packed)
+    require_memory(3 * len(packed) + _BYTES_A_TEXT * count, f"a list of {count:,} names")
     return np.array(packed.tobytes().decode().split("\0")[:-1], object)

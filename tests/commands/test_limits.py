@@ -94,6 +94,16 @@ def test_matrix_commands_refuse_a_job_with_less_memory_than_their_peak(rng):
         assert "needs about" in refusal(f"{command}2 --threads 1", env=job)
 
 
+def test_publishing_is_refused_in_a_job_with_less_memory_than_its_peak(rng):
+    ids = [f"a{i}" for i in range(20_000)]
+    write_tsv("records.tsv", id=ids, y=rng.normal(size=len(ids)))
+    write_tsv("ped.tsv", id=ids, sire=["s"] * len(ids), dam=["0"] * len(ids))
+    genopred(f"blup --pedigree ped.tsv {FIT} --threads 1 --out fit")
+    genopred("publish --runs fit --threads 1 --out page")
+    job = {"SLURM_MEM_PER_NODE": str(summary("page")["peak_memory_mb"] - 1)}
+    assert "needs about" in refusal("publish --runs fit --threads 1 --out again", env=job)
+
+
 def test_fits_run_side_by_side_only_as_far_as_memory_goes(monkeypatch):
     monkeypatch.setenv("PBS_RESC_MEM", str(10**9))
     budget = Budget()

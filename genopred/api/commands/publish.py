@@ -6,7 +6,7 @@ from genopred.api.publishing import tables
 from genopred.api.publishing.lists import Lists
 from genopred.api.publishing.options import PublishParameters
 from genopred.api.publishing.previous import compare
-from genopred.api.publishing.publication import Publication
+from genopred.api.publishing.publication import PAGE_CELLS, WORKBOOK_CELLS, Publication
 from genopred.api.runs.run import Run
 from genopred.core.arrays import labels
 from genopred.core.errors import printable, some
@@ -18,12 +18,9 @@ from genopred.workflow.publication.page import render
 
 log = logging.getLogger(__name__)
 
-# Of each list, by default: a page is to be mailed, and a workbook to open at once.
-_PAGE_CELLS, _WORKBOOK_CELLS = 400_000, 1_000_000
-
 
 def _add_page(lists: Lists, options: PublishParameters, run: Run) -> None:
-    listings = list(lists.of_animals(options.page_rows, _PAGE_CELLS))
+    listings = list(lists.of_animals(options.page_rows, PAGE_CELLS))
     for listing in filter(lambda listing: listing.note, listings):
         log.info(f"on the page, {listing.note} --page-rows changes that")
     listings.append(lists.percentiles())
@@ -34,7 +31,7 @@ def _add_page(lists: Lists, options: PublishParameters, run: Run) -> None:
 def _add_workbook(
     lists: Lists, compared: tuple[Columns, Columns] | None, options: PublishParameters, run: Run
 ) -> None:
-    limits = options.workbook_rows, _WORKBOOK_CELLS
+    limits = options.workbook_rows, WORKBOOK_CELLS
     listings = [*lists.of_animals(*limits), lists.percentiles(), lists.trend()]
     if compared:
         listings += [lists.changes(compared[0], *limits), lists.stability(compared[1])]

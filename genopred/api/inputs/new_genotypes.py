@@ -14,6 +14,7 @@ from genopred.api.runs.progress import progress
 from genopred.api.runs.run import Run
 from genopred.core.arrays import Dropped, Floats, Ints, Mask
 from genopred.core.errors import InputError, counted, some
+from genopred.core.machine import require_memory
 from genopred.core.matching import positions
 from genopred.data.genotypes.effects import SnpEffects, match_snps
 from genopred.data.genotypes.filters import Filters
@@ -24,6 +25,8 @@ from genopred.data.stored_fit import StoredFit
 from genopred.files.genotypes.haplotypes import read_haplotypes
 
 log = logging.getLogger(__name__)
+
+_BYTES_A_SNP, _BYTES_A_VALUE = 1000, 200  # while scoring; a value is a SNP's or an animal's
 
 
 class Calls(NamedTuple):
@@ -141,6 +144,9 @@ class ScoringOptions(GenotypeFormat):
     ) -> tuple[ScoredCalls, Scores]:
         """The animals whose call rates pass, and their score for each value."""
         genotypes, files = calls.genotypes, Path(",".join(map(str, self.genotypes)))
+        needed = 2 * genotypes.packed.size + _BYTES_A_SNP * genotypes.n_snps
+        needed += _BYTES_A_VALUE * len(fit.listed) * (genotypes.n_animals + genotypes.n_snps)
+        require_memory(needed, f"scoring {genotypes.n_animals:,} animals")
         effects = [
             (own, match_snps(own.snps, genotypes.snps, self.effects, files))
             for own in (value.effects(by_trait) for value in fit.listed)

@@ -14,12 +14,19 @@ from genopred.api.publishing.sources import read_runs
 from genopred.api.runs.run import Run
 from genopred.core.arrays import Dropped, Floats, Ints
 from genopred.core.errors import InputError
+from genopred.core.machine import require_memory
 from genopred.data.merits import Merit, Merits
 from genopred.methods.publishing.indexes import economic_index
 from genopred.methods.publishing.scales import Expression, as_accuracy, base_mean
 from genopred.methods.publishing.summaries import ByYear, distinct_by_sire
 
 log = logging.getLogger(__name__)
+
+# Of each list, by default: a page is to be mailed, and a workbook to open at once.
+PAGE_CELLS, WORKBOOK_CELLS = 400_000, 1_000_000
+
+# At the peak, beyond the runs' own values: for tables and the comparison, and for the two lists.
+_BYTES_AN_ANIMAL, _BYTES_A_VALUE, _BYTES_A_CELL = 150, 110, 120
 
 
 def _sign(merit: Merit, stated: dict[str, int], indexes: dict[str, dict[str, float]]) -> int:
@@ -43,6 +50,14 @@ def _add_index(merits: Merits, name: str, weights: dict[str, float], run: Run) -
         log.info(f"{name}: traits that were fitted apart count as uncorrelated in its reliability")
 
 
+def _require_memory(options: PublishParameters, animals: int, values: int) -> None:
+    width = 3 * values + len(options.show) + 7  # of a list, at most
+    rows = max(options.page_rows or 0, options.workbook_rows or 0, WORKBOOK_CELLS // width)
+    needed = animals * (_BYTES_AN_ANIMAL + _BYTES_A_VALUE * values)
+    needed += _BYTES_A_CELL * width * min(rows, animals)
+    require_memory(needed, f"publishing {values} values of {animals:,} animals")
+
+
 @dataclass(frozen=True, eq=False)
 class Publication:
     """The values as they are expressed, the indexes first, and their animals."""
@@ -58,6 +73,7 @@ class Publication:
         evaluated = read_runs(options.runs)
         merits, animals = evaluated.merits, Animals(evaluated, options, run)
         indexes = options.indexes(list(merits.by_name))
+        _require_memory(options, len(merits.ids), len(merits.by_name) + len(indexes))
         for name, weights in indexes.items():
             _add_index(merits, name, weights, run)
         stated, expressions = options.directions(list(merits.by_name)), {}

@@ -7,6 +7,7 @@ import numpy as np
 
 from genopred.core.arrays import Floats, Ints, Labels
 from genopred.core.errors import InputError
+from genopred.core.machine import require_memory
 from genopred.core.matching import positions
 from genopred.data.error_blocks import ErrorBlocks, merit_name
 from genopred.data.merits import Merit, Merits, ProbabilityScale
@@ -18,6 +19,8 @@ from genopred.files.tables.table import Table
 from genopred.model.model import GENETIC, MATERNAL
 
 Covariances = dict[tuple[str, str], float]
+
+_BYTES_A_VALUE = 150  # from the table's text to its arrays, at the peak
 
 # The rows of variances.tsv that add to the covariance of two values, with the effect of each.
 _COMPONENTS = {
@@ -88,6 +91,7 @@ def _rows_among(table: Table, ids: Labels) -> Ints:
 
 def _merits_in(table: Table, ids: Labels, is_exact: bool) -> Iterator[Merit]:
     effects = [name.removesuffix("ebv") for name in table.names if name.split("_")[-1] == "ebv"]
+    require_memory(_BYTES_A_VALUE * len(table) * len(effects), f"the values of {table.path}")
     for trait, of_trait in _parts(table, "trait"):
         for at, own in _parts(of_trait, "at"):
             rows = _rows_among(own, ids)

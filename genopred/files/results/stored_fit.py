@@ -10,6 +10,7 @@ import numpy as np
 
 from genopred.core.arrays import Floats, Labels, labels
 from genopred.core.errors import InputError
+from genopred.core.machine import require_memory
 from genopred.core.matching import positions
 from genopred.data.genotypes.effects import SnpEffects
 from genopred.data.pedigree.bulls import BullPedigree
@@ -62,6 +63,7 @@ def _from_archive(path: Path) -> StoredFit:
     if item := held(register(path)):
         return item.source
     with opened_archive(path, _VERSION, "a fit for predict") as archive:
+        require_memory(2 * path.stat().st_size, f"reading {path}")
         described = json.loads(archive["described"].tobytes())
         origins, codes = labels(described["origins"]), archive["groups"].astype(np.int64)
         kind = BullPedigree if described["of_bulls"] else Pedigree
@@ -178,4 +180,6 @@ def read_fit(given: Path, run: FinishedRun | None) -> tuple[StoredFit, dict[str,
         return _from_tables(run, effects), effects
     fit = _from_archive(run.file(SUFFIX))
     kept = [k for k, value in enumerate(fit.listed) if value.weights.keys() <= effects.keys()]
+    if len(kept) == len(fit.listed):
+        return fit, effects
     return fit.only(kept) if kept else _from_tables(None, effects), effects

@@ -3,6 +3,7 @@
 import numpy as np
 
 from genopred.core.arrays import Floats, Ints, Mask
+from genopred.core.machine import require_memory
 from genopred.data.genotypes.scoring import ScoredCalls, Scores
 from genopred.data.stored_fit import StoredFit
 from genopred.methods.interim.by_scores import Interim, from_scores, of_fit
@@ -12,6 +13,7 @@ from genopred.methods.interim.family import Family
 from genopred.methods.interim.news import NewGenotypes
 
 _LEAST_WIDTH = 0.5  # the share of its variance that the most heterozygous calf keeps
+_BYTES_AN_ANIMAL, _BYTES_A_VALUE = 300, 200  # of the family, at the peak
 
 
 def _gains_by_snps_alone(
@@ -46,6 +48,9 @@ def from_family(
     fit: StoredFit, family: Family, scores: Scores, calls: ScoredCalls | None
 ) -> Interim:
     """With a pedigree. `scores` and their `calls` are of the first animals that it shows."""
+    count = len(family.pedigree)
+    needed = count * (_BYTES_AN_ANIMAL + _BYTES_A_VALUE * len(fit.listed))
+    require_memory(needed, f"the new animals with their relatives, {count:,} in all,")
     shown, given = family.shown, family.shown[: len(scores.values)]
     alone = from_scores(fit, family.pedigree.ids[given], scores)
     by_parents, of_scores = expectations(fit, family)

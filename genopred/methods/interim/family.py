@@ -6,10 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from genopred.core.arrays import Floats, Ints, Labels, Mask
+from genopred.core.machine import require_memory
 from genopred.core.matching import positions
 from genopred.data.pedigree import order
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.data.stored_fit import RECENT, UNGROUPED, StoredFit
+
+_BYTES_TO_JOIN = 200  # for each animal of either pedigree
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,8 @@ def join_family(fit: StoredFit, given: Pedigree, has_row: Mask, genotyped: Label
 
     An animal of the fit keeps the parents on which its EBV rests, unless it was a mere calf there.
     """
+    count = len(fit.pedigree) + len(given)
+    require_memory(_BYTES_TO_JOIN * count, "joining the new animals to the fit's pedigree")
     old, place = fit.pedigree, positions(given.ids, fit.pedigree.ids)
     is_new = place < 0
     place[is_new] = len(old) + np.arange(is_new.sum())

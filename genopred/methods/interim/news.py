@@ -7,6 +7,7 @@ passes to the animal's EBV, except as far as records have settled its ungenotype
 import numpy as np
 
 from genopred.core.arrays import Floats, Ints, Mask
+from genopred.core.machine import require_memory
 from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.vanraden import g_diagonal
 from genopred.data.pedigree.conditional import Conditional
@@ -16,6 +17,7 @@ from genopred.methods.interim.errors import FamilyErrors
 from genopred.methods.interim.family import Family
 
 _MOST_ROUNDS, _SETTLED = 50, 1e-3
+_BYTES_AN_ANIMAL, _BYTES_A_VALUE = 300, 100  # of the family, beside the factor
 _TINY = np.finfo(float).tiny
 _LESS_TO_LEARN = 0.8  # calves share most where the SNP effects are best known; from simulated herds
 
@@ -36,14 +38,13 @@ class NewGenotypes:
         `explained` a share.
         """
         self._to_learn = _LESS_TO_LEARN * min(unexplained, 1) * (1 - explained)
-        self._family, self._errors, self._scored, self._explained = (
-            family,
-            errors,
-            scored,
-            explained,
-        )
+        self._family, self._errors = family, errors
+        self._scored, self._explained = scored, explained
         self._inverse = a_inverse(family.pedigree)
         self._relatives = Conditional(self._inverse, np.append(scored, np.flatnonzero(known)))
+        needed = len(known) * (_BYTES_AN_ANIMAL + _BYTES_A_VALUE * len(explained))
+        needed += 8 * self._relatives.analysis.n_values if len(self._relatives.others) else 0
+        require_memory(needed, f"relating new genotypes to {known.sum():,} earlier ones")
 
     def _among_known(self, of_scored: Floats) -> Floats:
         """These values, and 0 for the fit's genotyped animals."""
