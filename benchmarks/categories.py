@@ -21,7 +21,7 @@ from threshold_gibbs import posterior
 
 TWO = (0.25, 0.35)
 SELECTED = {"selected": True, "incidence": 0.3, "trend": 0.3}
-FIRST_SEED = 100_000  # those below 10,000 serve to try methods out
+FIRST_SEED = 200_000  # lower ones serve to try methods out
 # By name: the herd, and each categorical trait's shares above its thresholds.
 DESIGNS = {
     "5-50%": (Shape(3000, group_size=5), [(0.5,)]),
@@ -37,6 +37,9 @@ DESIGNS = {
     "20-selected-unknown": (Shape(4000, **SELECTED), [(0.3,)]),
     "linear": (Shape(3000, TWO, group_size=15), [(0.3, 0.1)]),
     "two": (Shape(4000, TWO, group_size=20), [(0.15,), (0.5,)]),
+    "uneven": (Shape(4000, (0.1,), group_size=10, uneven=True), [(0.2,)]),
+    "5-two": (Shape(3000, TWO, group_size=5), [(0.2,), (0.5,)]),
+    "linear-selected": (Shape(3000, TWO, group_size=10, **SELECTED), [(0.3,)]),
 }
 
 

@@ -16,6 +16,7 @@ class Shape:
     genetic_correlation: float = 0.5
     residual_correlation: float = 0.3  # and that of the groups
     group_size: int = 20
+    uneven: bool = False  # then that is the mean of lognormal sizes, from 1 to ten times as many
     group_variance: float = 0.2
     generations: int = 4
     progeny: int = 30  # of the average sire; they are used unequally
@@ -45,6 +46,13 @@ class Herd:
         return pa.table({"id": self.ids, "group": self.group, **traits})
 
 
+def _groups(rng: np.random.Generator, shape: Shape, size: int) -> np.ndarray:
+    if not shape.uneven:
+        return np.arange(size) // shape.group_size
+    sizes = np.rint(shape.group_size * rng.lognormal(-0.5, 1, size)).astype(int)
+    return np.arange(size).repeat(sizes.clip(1, 10 * shape.group_size))[:size]
+
+
 def breed(shape: Shape, seed: int) -> Herd:
     """Discrete generations under the infinitesimal model. Half of each generation is male."""
     rng, h2 = np.random.default_rng(seed), np.array(shape.h2)
@@ -65,7 +73,7 @@ def breed(shape: Shape, seed: int) -> Herd:
         dam[born] = rng.choice(born[size // 2 :] - size, size)
         genes[born] = (genes[sire[born]] + genes[dam[born]]) / 2 + genes[born] / np.sqrt(2)
         order = np.argsort(sire[born] * shape.by_sire + rng.random(size))
-        group[born[order]] = np.arange(size) // shape.group_size
+        group[born[order]] = _groups(rng, shape, size)
         effects = normal(size, shape.residual_correlation)[group[born]]
         effects *= np.sqrt(shape.group_variance)
         effects += shape.trend * (generation - (shape.generations + 1) / 2)
