@@ -68,7 +68,8 @@ def _reml_cost(model: Model, probes: int) -> Cost:
         whole_runs = spectrum.long_runs(probes) + _SHORT * probes
         seconds = (20 + iterations / 8) * whole_runs * a_step
         seconds += _LOOSELY * _seconds_for_records(model)
-        return Cost(seconds, spectrum.kept_memory(model, probes) + _BYTES_A_COLUMN * 16 * length)
+        of_a_step = _BYTES_A_COLUMN * spectrum.probes_at_once(model, probes) * length
+        return Cost(seconds, spectrum.kept_memory(model, probes) + of_a_step)
     parameters = len(VarianceParameters(model))
     columns = REML_STEPS * (parameters + FEW_PROBES) + 2 * probes
     seconds = columns * seconds_a_solve(model) + _LOOSELY * REML_STEPS * _seconds_for_records(model)

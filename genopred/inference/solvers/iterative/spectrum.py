@@ -65,9 +65,17 @@ def _of_records(model: Model) -> Lanczos:
     return _run(model, weighted, min(1, roughness(model)), keeps_basis=_keeps_basis(model))
 
 
+def _width(model: Model) -> int:
+    return _PROBES_IN_A_BATCH if len(model) >= _WORTH_BATCHES else _PROBES_OF_SMALL_MODELS
+
+
 def _batches(model: Model, count: int) -> list[slice]:
-    is_large = len(model) >= _WORTH_BATCHES
-    return parallel.blocks(count, _PROBES_IN_A_BATCH if is_large else _PROBES_OF_SMALL_MODELS)
+    return parallel.blocks(count, _width(model))
+
+
+def probes_at_once(model: Model, probes: int) -> int:
+    """The most that take a step at the same time. The short runs may outnumber the `probes`."""
+    return min(_width(model) * parallel.threads(), 2 * max(probes, _PROBES_IN_A_BATCH))
 
 
 def _of_probes(model: Model, batch: slice, seed: list[int]) -> Lanczos:
