@@ -1,7 +1,9 @@
-"""Every command as a whole process, beside its floor: python benchmarks/width.py [HERD [STEP ...]]
+"""Every command and kind of model, beside its floor.
 
-The floor is a process that only reads the same input files and writes as many bytes. All herds
-have record weights, small contemporary groups and 1% missing calls.
+Usage: python benchmarks/width.py [HERD[-python] [STEP ...]]
+
+A command is timed as a whole process, and its floor is one that only reads the same input files and
+writes as many bytes. With -python it is the call of the function, after the command has run.
 """
 
 import shlex
@@ -9,93 +11,59 @@ import shutil
 import sys
 from pathlib import Path
 
-from harness import FOLDER, timed
+from harness import FOLDER, Timing, timed
+from width_steps import HERDS, STEPS
 
-SHAPE = "--seed 77 --weight-range 0.2,5 --group-size 25 --group-variance 0.3 --missing-calls 0.01"
-ROOT = Path(__file__).resolve().parents[1]
+HERE = Path(__file__).resolve().parent
 LIMIT = 300  # seconds
-HERDS = {
-    "small": "--animals 1500 --sires 10 --generations 5 --genotyped 500 --genotype-from 2",
-    "paper": "--animals 46000 --sires 60 --generations 25 --genotyped 10000 --genotype-from 15",
-    "tenfold": "--animals 460000 --sires 600 --generations 25 --genotyped 100000",
-    "chip": "--animals 6000 --sires 30 --generations 8 --genotyped 2000 --genotype-from 4",
-}
-HERDS["avx2"] = HERDS["paper"]
+COLUMNS = ("small", "small-python", "paper", "paper-python", "tenfold", "chip")
 
-PEDIGREE, BED, RECORDS = "@.pedigree.tsv", "@.bed", "@.phenotypes.tsv"
-MODEL = f"--phenotypes {RECORDS} --trait y --fixed sex,group --weight weight"
-GIVEN = "--var-genetic 0.4 --var-residual 0.6"
-# Each step writes under @_STEP, where later ones find it.
-STEPS = {
-    "convert": f"convert --genotypes {BED} --format blupf90",
-    "qc": f"qc --genotypes {BED} --pedigree {PEDIGREE}",
-    "adjust": f"adjust --phenotypes {RECORDS} --trait y --fixed sex --group group",
-    "makeA": f"makeA --pedigree {PEDIGREE} --inverse --ids @.fam",
-    "makeG": f"makeG --genotypes {BED}",
-    "cluster": "cluster --method all --a-matrix @_makeA.npy --g-matrix @_makeG.npy",
-    "metafounders": f"metafounders --pedigree {PEDIGREE} --genotypes {BED} --n 1,10,50",
-    "bayesc": f"bayesc {MODEL} --genotypes {BED} --iterations 3000 --burn-in 1000",
-    "blup": f"blup {MODEL} --pedigree {PEDIGREE}",
-    "gblup": f"gblup {MODEL} --genotypes {BED}",
-    "ssgblup": f"ssgblup {MODEL} --pedigree {PEDIGREE} --genotypes {BED} {GIVEN}",
-    "deregress": f"deregress --ebv @_blup.ebv.tsv --pedigree {PEDIGREE} --method jairath",
-    "predict": f"predict --effects @_bayesc.snp.tsv --genotypes {BED}",
-    "blend": "blend --dgv @_bayesc.ebv.tsv --subset @_blup.ebv.tsv --full @_blup.ebv.tsv",
-    "validate": f"validate --predictions @_blup.ebv.tsv {MODEL} --include-trained --by generation",
-    "report": "report --runs @_bayesc,@_blup,@_validate",
-    "study": f"study {shlex.quote(str(ROOT / 'configs' / 'small-study.yaml'))}",
-}
-# Dense matrices of 100,000 animals would take 80 GB each, and stochastic REML most of an hour.
-TENFOLD = {
-    "makeA": f"makeA --pedigree {PEDIGREE} --inverse",
-    "makeG": None,
-    "cluster": "cluster --method random --ids @.fam",
-    "gblup": f"{STEPS['gblup']} {GIVEN}",
-}
-ON_A_HERD = ("simulate", *(step for step in STEPS if step != "study"))  # a study makes its own
-ONLY = {
-    "small": (*ON_A_HERD, "study"),
-    "chip": ("simulate", "qc", "makeG", "bayesc", "gblup", "ssgblup", "predict"),
-    "avx2": ("simulate", "qc", "makeG", "bayesc", "gblup"),
-}
+
+def script(name: str, *words: str) -> Timing:
+    return timed(shlex.join([sys.executable, str(HERE / name), *words]), limit=LIMIT)
 
 
 def floor(command: str, out: str) -> float:
-    words = shlex.split(command)
+    words = {item for word in shlex.split(command) for item in word.split(",")}
     files = [word for word in words if (FOLDER / word).is_file() and not word.endswith(".yaml")]
     written = sum(path.stat().st_size for path in FOLDER.glob(f"{out}.*"))
-    script = ROOT / "benchmarks" / "floor.py"
-    return timed(shlex.join([sys.executable, str(script), str(written), *set(files)])).seconds
+    return script("floor.py", str(written), *files).seconds
 
 
-def time_herd(name: str, chosen: list[str]) -> dict[str, str]:
+def cell(timing: Timing, seconds: float) -> str:
+    return f"{'' if timing.finished else 'over '}{seconds:.1f} s, {timing.megabytes / 1000:.1f} GB"
+
+
+def as_process(command: str, out: str) -> str:
+    shutil.rmtree(FOLDER / f"{out}.runs", ignore_errors=True)  # a study would continue
+    timing = timed(f"genopred {command} --out {out}", limit=LIMIT)
+    return f"{cell(timing, timing.seconds)} ({timing.seconds / floor(command, out):.0f}×)"
+
+
+def as_function(command: str, _out: str) -> str:
+    timing = script("in_python.py", *shlex.split(command))
+    return cell(timing, float(timing.output.split()[-1]) if timing.finished else LIMIT)
+
+
+def time_column(column: str, chosen: list[str]) -> dict[str, str]:
     """A cell of the table for each step."""
-    snps = 700_000 if name == "chip" else 50_000
-    steps = {"simulate": f"simulate {HERDS[name]} {SHAPE} --snps {snps}", **STEPS}
-    environment = {"GENOPRED_SIMD": "avx2"} if name == "avx2" else {}
+    name, _, in_python = column.partition("-")
     cells = {}
-    for step, template in (steps | TENFOLD if name == "tenfold" else steps).items():
-        if template and step in (chosen or ONLY.get(name, ON_A_HERD)):
-            prefix = f"width/{name}"
-            command = template.replace("@", prefix)
-            out = prefix if step == "simulate" else f"{prefix}_{step}"
-            shutil.rmtree(FOLDER / f"{out}.runs", ignore_errors=True)  # a study would continue
-            timing = timed(f"genopred {command} --out {out}", limit=LIMIT, env=environment)
-            ratio = timing.seconds / floor(command, out)
-            seconds = f"{'' if timing.finished else 'over '}{timing.seconds:.1f} s"
-            cells[step] = f"{seconds}, {timing.megabytes / 1000:.1f} GB ({ratio:.0f}×)"
-            print(f"{name}\t{step}\t{timing}\t{ratio:.1f} times its floor", flush=True)
+    for step, (command, out) in HERDS[name].commands(name).items():
+        if step in chosen or not chosen:
+            cells[step] = (as_function if in_python else as_process)(command, out)
+            print(column, step, cells[step], sep="\t", flush=True)
     return cells
 
 
 def print_table(columns: dict[str, dict[str, str]]) -> None:
-    print("\n| Command |", " | ".join(columns), "|\n" + "|---" * (1 + len(columns)) + "|")
-    for step in ("simulate", *STEPS):
+    print("\n| Step |", " | ".join(columns), "|\n" + "|---" * (1 + len(columns)) + "|")
+    for step in STEPS:
         print(f"| `{step}` |", " | ".join(cells.get(step, "") for cells in columns.values()), "|")
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        time_herd(sys.argv[1], sys.argv[2:])
+        time_column(sys.argv[1], sys.argv[2:])
     else:
-        print_table({herd: time_herd(herd, []) for herd in HERDS})
+        print_table({column: time_column(column, []) for column in COLUMNS})

@@ -11,6 +11,7 @@ def best_matches(
     least_compared: int,
     matches: Ints,
     rates: Floats,
+    by_one_word: bool,
     path: int,
 ) -> None: ...
 def hardy_weinberg(counts: Ints, log_factorials: Floats, p: Floats) -> None: ...

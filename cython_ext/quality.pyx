@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint64_t
 
 cdef extern from "pairs.h" nogil:
     int64_t next_match_on(int path, const uint64_t *forbidden, const uint64_t *heads,
-                          int64_t stride, const uint64_t *planes, int64_t words,
+                          int64_t stride, bint by_one_word, const uint64_t *planes, int64_t words,
                           const int64_t *limits, int64_t start, int64_t stop, int64_t *total)
     int __builtin_popcountll(uint64_t)
 
@@ -27,10 +27,11 @@ def best_matches(const uint64_t[:, :, ::1] planes, const uint64_t[:, ::1] heads,
                  const int64_t[:, ::1] parents, const int64_t[::1] queries,
                  const uint64_t[:, :, ::1] forbidden, const int64_t[::1] stops,
                  const int64_t[::1] limits, int64_t least_compared, int64_t[:, ::1] matches,
-                 double[:, ::1] rates, int path):
+                 double[:, ::1] rates, bint by_one_word, int path):
     """For each query, the animals before its stop that clash least with it, if within `limits`.
 
-    Itself and its offspring in `parents` are passed over. `rates` starts infinite.
+    Itself and its offspring in `parents` are passed over. `rates` starts infinite. A first
+    look `by_one_word` changes only the time.
     """
     cdef int64_t words = planes.shape[1], tile, q, query, animal, stop, count, compared, k, worst
     with nogil:
@@ -39,8 +40,8 @@ def best_matches(const uint64_t[:, :, ::1] planes, const uint64_t[:, ::1] heads,
                 query, animal, stop = queries[q], tile * TILE - 1, min(stops[q], (tile + 1) * TILE)
                 while True:
                     animal = next_match_on(path, &forbidden[q, 0, 0], &heads[0, 0], heads.shape[1],
-                                           &planes[0, 0, 0], words, &limits[0], animal + 1, stop,
-                                           &count)
+                                           by_one_word, &planes[0, 0, 0], words, &limits[0],
+                                           animal + 1, stop, &count)
                     if animal >= stop:
                         break
                     if query == animal or query == parents[animal, 0] or query == parents[animal, 1]:

@@ -19,6 +19,7 @@ LEAST_SNPS = 50  # that two animals must share before they are said to match
 _SCREEN_SNPS = 2048
 _MATCHES_KEPT = 16
 _QUERIES_AT_ONCE = 512
+_FEW_PASS = 0.002  # of the pairs; beyond it, a look at two words at once is quicker
 _BYTES_AT_ONCE = 1 << 18
 _ALL_MISSING = np.iinfo(np.uint64).max // 3
 
@@ -155,9 +156,10 @@ class Screen:
             parallel.check_cancelled()
             forbidden = np.ascontiguousarray(forbid(self.planes[queries[part]]))
             asked = (queries[part], forbidden, stops[part], limits, LEAST_SNPS)
-            quality.best_matches(
-                self.planes, heads, parents, *asked, matches[part], rates[part], path
-            )
+            tried = self.planes[:: 1 + n_animals // 16, 0]
+            clashes = np.bitwise_count(forbidden[:, None, 0] & tried).sum(axis=2)
+            found = matches[part], rates[part], (clashes <= limits[1]).mean() < _FEW_PASS
+            quality.best_matches(self.planes, heads, parents, *asked, *found, path)
 
         parallel.map_in_threads(search_some, parallel.blocks(len(queries), _QUERIES_AT_ONCE))
         rows, columns = np.nonzero(matches >= 0)
