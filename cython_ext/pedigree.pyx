@@ -1,6 +1,6 @@
 """Sweeps over a pedigree. A parent is a position, or -1 where it is unknown."""
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
 cdef extern from * nogil:
@@ -9,6 +9,7 @@ cdef extern from * nogil:
 
 cdef enum:
     LANES = 16  # sires traced at once
+    FEW = 4  # columns, as a thread takes them of a product with H
     AHEAD = 12  # animals between a prefetch and its use
 
 SIRES_AT_ONCE = LANES
@@ -57,35 +58,74 @@ def spread_distance(const int64_t[::1] sire, const int64_t[::1] dam, int64_t[::1
                 distance[dam[animal]] = min(distance[dam[animal]], distance[animal] + 1)
 
 
-cdef inline void add_half(double *target, const double *source, int64_t width) noexcept nogil:
+cdef inline void add(double *target, double share, const double *source, int64_t width
+                     ) noexcept nogil:
     cdef int64_t k
-    if width == 1:  # spared the setting up of a vector loop
-        target[0] += 0.5 * source[0]
-        return
     for k in range(width):
-        target[k] += 0.5 * source[k]
+        target[k] += share * source[k]
 
 
-def to_ancestors(const int64_t[::1] sire, const int64_t[::1] dam, double[:, ::1] x):
-    """x becomes T'x: from the youngest up, each animal passes half of its row to each parent."""
-    cdef int64_t animal, width = x.shape[1]
+cdef inline void pass_on(double *x, int64_t own, int64_t parent, double share, int64_t width,
+                         bint upwards) noexcept nogil:
+    if upwards:
+        add(x + width * parent, share, x + width * own, width)
+    else:
+        add(x + width * own, share, x + width * parent, width)
+
+
+cdef inline void through_parents(const int64_t *sire, const int64_t *dam, int64_t count, double *x,
+                                 int64_t width, bint upwards) noexcept nogil:
+    cdef int64_t step, animal
+    for step in range(count):
+        animal = count - 1 - step if upwards else step
+        if width > 1 and step + 2 * AHEAD < count:
+            __builtin_prefetch(x + width * dam[animal + (-2 * AHEAD if upwards else 2 * AHEAD)])
+        if sire[animal] >= 0:
+            pass_on(x, animal, sire[animal], 0.5, width, upwards)
+        if dam[animal] >= 0:
+            pass_on(x, animal, dam[animal], 0.5, width, upwards)
+
+
+def sweep(const int64_t[::1] sire, const int64_t[::1] dam, double[:, ::1] x, bint upwards):
+    """x becomes Tx: from the oldest down, each animal gains the mean of its parents' rows.
+
+    `upwards` it becomes T'x: from the youngest, each passes half of its row to each parent.
+    """
+    cdef int64_t count = x.shape[0], width = x.shape[1]
     with nogil:
-        for animal in range(x.shape[0] - 1, -1, -1):
-            if sire[animal] >= 0:
-                add_half(&x[sire[animal], 0], &x[animal, 0], width)
-            if dam[animal] >= 0:
-                add_half(&x[dam[animal], 0], &x[animal, 0], width)
+        # A constant width, so that the compiler drops the inner loops.
+        if width == 1:
+            through_parents(&sire[0], &dam[0], count, &x[0, 0], 1, upwards)
+        elif width == FEW:
+            through_parents(&sire[0], &dam[0], count, &x[0, 0], FEW, upwards)
+        else:
+            through_parents(&sire[0], &dam[0], count, &x[0, 0], width, upwards)
 
 
-def to_descendants(const int64_t[::1] sire, const int64_t[::1] dam, double[:, ::1] x):
-    """x becomes Tx: from the oldest down, each animal gains the mean of its parents' rows."""
-    cdef int64_t animal, width = x.shape[1]
+cdef inline void through_links(const int32_t *links, const double *shares, int64_t count,
+                               double *x, int64_t width, bint upwards) noexcept nogil:
+    cdef int64_t step, k
+    for step in range(count):
+        k = count - 1 - step if upwards else step
+        if width > 1 and step + 4 * AHEAD < count:
+            __builtin_prefetch(x + width * links[2 * k + 1 + (-8 * AHEAD if upwards else 8 * AHEAD)])
+        pass_on(x, links[2 * k], links[2 * k + 1], shares[k], width, upwards)
+
+
+def sweep_links(const int32_t[:, ::1] links, const double[::1] shares, double[:, ::1] x,
+                bint upwards):
+    """As `sweep`, for any number of parents with any shares.
+
+    A link is a level and a parent of it, and comes after the links to that parent's own parents.
+    """
+    cdef int64_t count = links.shape[0], width = x.shape[1]
     with nogil:
-        for animal in range(x.shape[0]):
-            if sire[animal] >= 0:
-                add_half(&x[animal, 0], &x[sire[animal], 0], width)
-            if dam[animal] >= 0:
-                add_half(&x[animal, 0], &x[dam[animal], 0], width)
+        if width == 1:
+            through_links(&links[0, 0], &shares[0], count, &x[0, 0], 1, upwards)
+        elif width == FEW:
+            through_links(&links[0, 0], &shares[0], count, &x[0, 0], FEW, upwards)
+        else:
+            through_links(&links[0, 0], &shares[0], count, &x[0, 0], width, upwards)
 
 
 cdef inline void mark(uint64_t *marks, int64_t animal) noexcept nogil:
@@ -145,8 +185,8 @@ def relate_mates(const int64_t[:, ::1] parents, const double[::1] variances,
                 mark(&marks[0], parents[animal, 0])
                 mark(&marks[0], parents[animal, 1])
                 own = &x[i + 1, 0]
-                add_half(&x[row[parents[animal, 0]], 0], own, LANES)
-                add_half(&x[row[parents[animal, 1]], 0], own, LANES)
+                add(&x[row[parents[animal, 0]], 0], 0.5, own, LANES)
+                add(&x[row[parents[animal, 1]], 0], 0.5, own, LANES)
                 total = variances[animal]
                 for k in range(LANES):
                     own[k] *= total

@@ -6,6 +6,7 @@ import os
 import re
 import resource
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from genopred.core.errors import InputError
@@ -38,7 +39,9 @@ _MAPPING_CAPS = {
 }
 _BLAS_BUFFERS = 4 * (32 << 20)  # a thread's, in numpy's BLAS and scipy's, as worker and as caller
 _USUAL_STACK = 8 << 20
-_M_ARENA_MAX = -8  # of glibc's mallopt
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -3, -4, -8  # glibc's mallopt
+# Where glibc's own settings end up once a program has freed large arrays.
+_USUAL_ALLOCATION = {_M_TRIM_THRESHOLD: 64 << 20, _M_MMAP_THRESHOLD: 32 << 20, _M_MMAP_MAX: 65536}
 
 PROGRAM_BYTES = 130_000_000  # Python and the libraries, before any data
 BLAS_BYTES = 32 << 20  # its buffer
@@ -105,12 +108,33 @@ def most_threads() -> int | None:
     return 1 + min(caps) // 10 // _mapped_for_a_thread() if caps else None
 
 
+def _set_allocation(settings: dict[int, int]) -> None:
+    """Only glibc has these settings."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for name, value in settings.items():
+            mallopt(name, value)
+
+
 def map_sparingly() -> None:
     """Under `ulimit -v` or `-d`, keep libraries from mapping memory for every core. Call first."""
     if most_threads() is not None:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a run adds the threads that it uses
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            mallopt(_M_ARENA_MAX, 1)
+        _set_allocation({_M_ARENA_MAX: 1})
+
+
+@contextmanager
+def reusing_memory() -> Iterator[None]:
+    """Keep freed memory for the next arrays, in a loop that makes large ones again and again.
+
+    Otherwise each is mapped afresh, and to clear its pages takes longer than to fill them.
+    """
+    _set_allocation({_M_TRIM_THRESHOLD: -1, _M_MMAP_MAX: 0})
+    try:
+        yield
+    finally:
+        _set_allocation(_USUAL_ALLOCATION)
+        if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            malloc_trim(0)
 
 
 def allow_for_threads(count: int) -> None:

@@ -177,14 +177,16 @@ class Term(Source):
         return len(traits) == len(self.dimensions) and self.is_indicator
 
     @cached_property
-    def _whole_incidence(self) -> sparse.csr_array:
-        """Z, with the columns of each level side by side."""
+    def _whole_incidence(self) -> sparse.csr_array | sparse.csc_array:
+        """Z, with the columns of each level side by side.
+
+        Stored by columns, it passes over the effects once, and not once for each trait.
+        """
         if len(self.incidence) == 1:
             return self.incidence[0]
-        whole = sparse.hstack(self.incidence, format="csr")
-        dimension, level = np.divmod(whole.indices, self.size)
-        layout = whole.data, level * len(self.dimensions) + dimension, whole.indptr
-        return sparse.csr_array(layout, whole.shape)
+        whole = sparse.hstack([part.tocsc() for part in self.incidence], format="csc")
+        whole.indices, whole.indptr = whole.indices.astype(np.int32), whole.indptr.astype(np.int32)
+        return whole[:, np.arange(self.n_equations).reshape(-1, self.size).T.ravel()]
 
     def to_levels(self, by_observation: Floats) -> Floats:
         flat = self._whole_incidence.T @ by_observation

@@ -9,11 +9,11 @@ from scipy import sparse
 from genopred.core import parallel
 from genopred.core.arrays import Floats, Ints
 from genopred.core.linalg.dense import add_product
-from genopred.data.pedigree.cohorts import by_layer
 from genopred.data.pedigree.inverse import mendelian_operator
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.data.pedigree.relationship import to_ancestors, to_descendants
 from genopred.data.pedigree.shares import GroupShares
+from genopred.kernels import pedigree as kernels
 from genopred.relationships.blend import Means
 from genopred.relationships.cohort_means import LAGS, cohort_means
 from genopred.relationships.pedigree import PedigreeRelationship
@@ -54,26 +54,22 @@ class CohortRelationship(PedigreeRelationship):
         return np.append(self.mendelian_variances, self.means.variances)
 
     @cached_property
-    def _sweeps(self) -> list[list[tuple[Ints, sparse.csr_array]]]:
-        """Downwards and upwards: each layer, with its rows of P or P′."""
-        parents = sparse.eye_array(self.size, format="csr") - self._operator
-        offspring, layers = parents.T.tocsr(), by_layer(self.means.depth)
-        down = [(layer, parents[layer]) for layer in layers]
-        with_offspring = (layer[np.diff(offspring.indptr)[layer] > 0] for layer in layers[::-1])
-        return [down, [(layer, offspring[layer]) for layer in with_offspring]]
+    def _links(self) -> tuple[Ints, Floats]:
+        """The elements of P from the oldest level on: the row and column of each, and its value."""
+        order = np.argsort(self.means.depth, kind="stable")
+        parents = (sparse.eye_array(self.size, format="csr") - self._operator)[order].tocoo()
+        return np.column_stack([order[parents.row], parents.col]).astype(np.int32), parents.data
 
     def __len__(self) -> int:
         return self.size
 
     def pass_down(self, columns: Floats) -> None:
         """Overwrite these columns with (I − P)⁻¹ · columns."""
-        for layer, parents in self._sweeps[0]:
-            columns[layer] += parents @ columns
+        kernels.sweep_links(*self._links, columns, upwards=False)
 
     def pass_up(self, columns: Floats) -> None:
         """Overwrite these columns with (I − P)⁻ᵀ · columns."""
-        for layer, offspring in self._sweeps[1]:
-            columns[layer] += offspring @ columns
+        kernels.sweep_links(*self._links, columns, upwards=True)
 
     def times(self, vectors: Floats, *, rough: int = 0) -> Floats:  # noqa: ARG002
         gathered = to_ancestors(self, vectors)

@@ -9,7 +9,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from genopred.core import parallel
 from genopred.core.arrays import Floats, Ints
@@ -65,7 +64,9 @@ class _Recursive(_SubclassEffects):
     def __init__(self, subclasses: Subclasses) -> None:
         regressions, self._variances = subclasses.regressions()
         self._operator = sparse.eye_array(len(subclasses), format="csr") - regressions
-        self._triangle = splu(self._operator.tocsc(), permc_spec="NATURAL", diag_pivot_thresh=0)
+        self._triangle = sparse.linalg.splu(
+            self._operator.tocsc(), permc_spec="NATURAL", diag_pivot_thresh=0
+        )
         self.diagonal = np.ones(len(subclasses))
 
     def times(self, vectors: Floats) -> Floats:

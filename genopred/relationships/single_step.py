@@ -9,6 +9,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from genopred.core import parallel
 from genopred.core.arrays import Floats, Ints
 from genopred.core.errors import InputError
 from genopred.core.linalg import dense
@@ -20,6 +21,9 @@ from genopred.relationships.genomic import Genomic
 from genopred.relationships.matrix import MatrixRelationship, semidefinite_inverse
 from genopred.relationships.pedigree import PedigreeRelationship
 from genopred.relationships.relationship import Precision
+
+_WORTH_THREADS = 50_000  # animals
+_LEAST_COLUMNS, _MOST_SHARES = 4, 4
 
 
 def _blended(a: PedigreeRelationship, genotyped: Ints, genomic: Genomic, blend: Blend) -> Floats:
@@ -78,7 +82,7 @@ class SingleStep(GenomicBlend):
     def _spread(self, by_genotyped: Floats, by_animal: Floats | None = None) -> Floats:
         """J · by_genotyped + A · by_animal"""
         shape = self.size, by_genotyped.shape[1]
-        weights = np.zeros(shape) if by_animal is None else by_animal.astype(float)
+        weights = np.zeros(shape) if by_animal is None else by_animal.astype(float, order="C")
         weights[self.genotyped] += self.conditional.solve(by_genotyped)
         return self.a.times(weights)
 
@@ -96,14 +100,30 @@ class SingleStep(GenomicBlend):
     def times(self, vectors: Floats, *, rough: int = 0) -> Floats:
         if self.formed and not np.delete(vectors.any(axis=1), self.genotyped).any():
             return self._spread(dense.symmetric_times(self._h22, vectors[self.genotyped]))
-        gathered, by_pedigree = self._gather(vectors)
+        parts = self._column_shares(vectors.shape[1])
+        found = parallel.map_in_threads(lambda part: self._gather(vectors[:, part]), parts)
+        gathered, by_pedigree = map(np.hstack, zip(*found, strict=True))
         if self.formed:
             change = dense.symmetric_times(self._h22, gathered) - by_pedigree
         else:
             blend = self.blend
             change = (blend.on_a22 - 1) * by_pedigree + blend.shift * gathered.sum(axis=0)
             change += blend.on_g * self.genomic.times(gathered, rough=rough)
-        return self._spread(change, vectors)
+        if len(parts) == 1:
+            return self._spread(change, vectors)
+        out = np.empty(vectors.shape)
+
+        def spread(part: slice) -> None:
+            out[:, part] = self._spread(change[:, part], vectors[:, part])
+
+        parallel.map_in_threads(spread, parts)
+        return out
+
+    def _column_shares(self, count: int) -> list[slice]:
+        """The columns that go through the pedigree together. They do not depend on the threads."""
+        if self.formed or self.size < _WORTH_THREADS:
+            return [slice(count)]
+        return parallel.blocks(count, _LEAST_COLUMNS * -(-count // (_LEAST_COLUMNS * _MOST_SHARES)))
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         if self._is_scaled:

@@ -75,11 +75,11 @@ class Pedigree:
 
     def pass_down(self, columns: Floats) -> None:
         """Overwrite these columns with T · columns, where A = TDT′."""
-        kernels.to_descendants(self.sire, self.dam, columns)
+        kernels.sweep(self.sire, self.dam, columns, upwards=False)
 
     def pass_up(self, columns: Floats) -> None:
         """Overwrite these columns with T′ · columns."""
-        kernels.to_ancestors(self.sire, self.dam, columns)
+        kernels.sweep(self.sire, self.dam, columns, upwards=True)
 
     @property
     def is_founder(self) -> Mask:

@@ -1,11 +1,14 @@
 """The model at given variances, known only through products with V."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from genopred.core import parallel
 from genopred.core.arrays import Floats
+from genopred.core.machine import reusing_memory
 from genopred.inference.solvers.costs import genotype_cells
 from genopred.inference.solvers.iterative.conjugate import (
     ApproximateSolve,
@@ -36,6 +39,16 @@ def roughness(model: Model) -> int:
     """How rough the products are in which it pays to take steps."""
     is_packed = any(k.z for k in model.relationships.values())
     return 2 if is_packed and genotype_cells(model) >= _WORTH_ROUNDING else 0
+
+
+@contextmanager
+def many_products(model: Model) -> Iterator[None]:
+    """The settings of BLAS and of memory under which a long run of products is quickest."""
+    with (
+        parallel.serial_blas(if_so=roughness(model) > 0),
+        reusing_memory() if len(model) >= _WORTH_SHARING else nullcontext(),
+    ):
+        yield
 
 
 @dataclass(frozen=True)
@@ -92,7 +105,7 @@ class Covariance:
 
         width, at_once = self._sharing(right.shape[1])
         blocks = parallel.blocks(right.shape[1], width)
-        with parallel.serial_blas(if_so=roughness(self.model) > 0):
+        with many_products(self.model):
             parts = parallel.map_in_threads(solve_part, blocks, uses_blas=True, at_most=at_once)
         if len(parts) == 1:
             return parts[0]

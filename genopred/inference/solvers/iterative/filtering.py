@@ -8,7 +8,9 @@ filter is, and its time and memory are in proportion to the observations.
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,8 @@ from genopred.model.design import FixedDesign
 from genopred.model.model import Model
 from genopred.model.terms import Term, Variances
 from genopred.relationships.pedigree import PedigreeRelationship
+
+Sweep = Callable[[Floats, bool], None]  # W or its transpose, in place on one trait's observations
 
 _VAGUE = 1e4  # the variance of a fixed class, over that of an observation
 _LEAST_TRUST = 0.1
@@ -102,8 +106,8 @@ class _TraitFilter:
             np.vstack(parents),
         )
 
-    def at(self, variances: Variances, noise: Floats) -> Callable[[Floats, bool], None]:
-        """W or its transpose, in place on this trait's rows. `noise` is the diagonal of R."""
+    def at(self, variances: Variances, noise: Floats) -> Sweep:
+        """W at these variances. `noise` is the diagonal of R, over all traits."""
         scales, own, typical = noise[self.rows].copy(), [], noise[self.rows].mean()
         for effect in self.effects:
             variance = variances[effect.term.name][effect.row, effect.row]
@@ -115,7 +119,7 @@ class _TraitFilter:
 
         def sweep(vectors: Floats, transposed: bool) -> None:
             room = np.zeros((n_states, vectors.shape[1]))
-            kernels.sweep(*self._schedule, gains, scales, vectors[self.rows], room, transposed)
+            kernels.sweep(*self._schedule, gains, scales, vectors, room, transposed)
 
         return sweep
 
@@ -124,8 +128,10 @@ class Filters:
     """The filters of all traits. They take out each one's largest fixed class, and no other."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
-        self._traits = [_TraitFilter(model, trait) for trait in range(len(model.traits))]
+        self._model, self._threads = model, parallel.worth_threads(len(model))
+        self._traits = parallel.map_in_threads(
+            partial(_TraitFilter, model), range(len(model.traits)), at_most=self._threads
+        )
 
     def _within_records(self, variances: Variances) -> Floats:
         """The covariances that the random effects usually add to a record's innovations."""
@@ -141,23 +147,9 @@ class Filters:
             out += (_UNPREDICTED if term.relationship else 1) * loadings @ alike @ loadings.T
         return out
 
-    def at(self, variances: Variances) -> Callable[[Floats], Floats]:
-        """W′·C⁻¹·W, for the columns of a matrix in C order, which it overwrites."""
+    def at(self, variances: Variances) -> tuple[list[Sweep], Callable[[Floats], Floats]]:
+        """Each trait's W, and the product with C⁻¹."""
         residual = self._model.residual
         decorrelate = residual.decorrelation(variances, self._within_records(variances))
-        noise = residual.diagonal(variances)
-        sweeps = [own.at(variances, noise) for own in self._traits]
-
-        def apply(vectors: Floats) -> Floats:
-            sweep_all(vectors, transposed=False)
-            vectors = decorrelate(vectors)
-            sweep_all(vectors, transposed=True)
-            return vectors
-
-        def sweep_all(vectors: Floats, transposed: bool) -> None:
-            at_once = parallel.worth_threads(vectors.size)
-            parallel.map_in_threads(
-                lambda sweep: sweep(vectors, transposed), sweeps, at_most=at_once
-            )
-
-        return apply
+        at = methodcaller("at", variances, residual.diagonal(variances))
+        return parallel.map_in_threads(at, self._traits, at_most=self._threads), decorrelate

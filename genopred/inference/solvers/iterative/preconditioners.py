@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from genopred.core import parallel
 from genopred.core.arrays import Floats
 from genopred.inference.solvers.costs import genotype_cells
 from genopred.inference.solvers.direct.equations import Equations
@@ -35,28 +36,56 @@ class Preconditioner(ABC):
         """Its solve, for the variances of the real model."""
 
 
+class _FixedEffects:
+    """Those of one trait, by weighted least squares."""
+
+    def __init__(self, model: Model, trait: int, columns: slice) -> None:
+        self.rows, self.columns = model.rows_of(trait), columns
+        self._design = model.fixed[self.rows, columns] if len(model.traits) > 1 else model.fixed
+        self._weights = model.weights[self.rows, None]
+        self._normal = NormalEquations(self._design.T @ self._design.multiply(self._weights))
+
+    def take_out(self, right: Floats, left: Floats) -> Floats:
+        """Their estimates from the columns `right`. What they leave is written to `left`."""
+        fixed = self._normal.solve(self._design.T @ (self._weights * right))
+        np.subtract(right, self._design @ fixed, out=left)
+        return fixed
+
+    def constrain(self, vectors: Floats, sums: Floats | float) -> None:
+        """Change the vectors as little as makes X′ · vectors equal to `sums`."""
+        correction = self._design @ self._normal.solve(self._design.T @ vectors - sums)
+        correction *= self._weights
+        vectors -= correction
+
+
 class Filtered(Preconditioner):
     """The filters, between two projections that take out the fixed effects. It suits any model."""
 
     def __init__(self, model: Model) -> None:
         self.name = "pedigree filter" if any(map(stand_in_pedigree, model.terms)) else "filter"
-        self._filters, self._fixed = Filters(model), model.fixed
-        self._weights = model.weights[:, None]
-        self._normal = NormalEquations(self._fixed.T @ self._fixed.multiply(self._weights))
+        self._filters = Filters(model)
+        self._fixed = [_FixedEffects(model, *own) for own in enumerate(model.fixed_columns())]
 
     def at(self, variances: Variances) -> ApproximateSolve:
-        design, weights, filters = self._fixed, self._weights, self._filters.at(variances)
+        sweeps, decorrelate = self._filters.at(variances)
 
         def solve(right: Floats, fixed_right: Floats | None) -> tuple[Floats, Floats]:
-            fixed = self._normal.solve(design.T @ (weights * right))
-            out = design @ -fixed
-            out += right
-            out = filters(out)
-            excess = design.T @ out if fixed_right is None else design.T @ out - fixed_right
-            correction = design @ self._normal.solve(excess)
-            correction *= weights
-            out -= correction
-            return out, fixed
+            def forwards(trait: int) -> Floats:
+                own = self._fixed[trait]
+                fixed = own.take_out(right[own.rows], out[own.rows])
+                sweeps[trait](out[own.rows], False)
+                return fixed
+
+            def backwards(trait: int) -> None:
+                own = self._fixed[trait]
+                sweeps[trait](out[own.rows], True)
+                own.constrain(out[own.rows], 0 if fixed_right is None else fixed_right[own.columns])
+
+            out, at_once = np.empty(right.shape), parallel.worth_threads(right.size)
+            fixed = parallel.map_in_threads(forwards, range(len(sweeps)), at_most=at_once)
+            out = decorrelate(out)
+            parallel.map_in_threads(backwards, range(len(sweeps)), at_most=at_once)
+            return out, np.vstack(fixed)
 
         return solve
 

@@ -14,7 +14,7 @@ import numpy as np
 from genopred.core import parallel
 from genopred.core.arrays import Floats
 from genopred.core.heartbeat import heartbeat
-from genopred.inference.solvers.iterative.covariance import roughness
+from genopred.inference.solvers.iterative.covariance import many_products, roughness
 from genopred.inference.solvers.iterative.density import Density, Regression, ShortRuns
 from genopred.inference.solvers.iterative.filtering import stand_in_pedigree
 from genopred.inference.variances.lanczos import Lanczos, Likelihood, Quadrature
@@ -158,7 +158,7 @@ class Spectrum:
         """
         run = _of_records(model)
         long = [_of_probes(model, batch, [seed, 0]) for batch in _batches(model, long_runs(probes))]
-        with parallel.serial_blas(if_so=roughness(model) > 0):
+        with many_products(model):
             if not (settled := _settle(model, run, long)):
                 return None
             regression = Regression(settled.probes, settled.ratio, len(model) - model.n_fixed)
