@@ -25,7 +25,10 @@ def single_step_h(a, ids, blend, workdir):
     z, p = centred(genotypes.dosages())
     rows = [ids.index(name) for name in genotypes.ids]
     a22, inverse = a[np.ix_(rows, rows)], np.linalg.inv(a)
-    g = blend["shift"] + blend["factor"] * (0.95 * z @ z.T / (2 * p @ (1 - p)) + 0.05 * a22)
+    worth = np.linalg.solve(a22, np.ones(len(rows)))
+    z -= worth @ z / worth.sum()  # on the base of the pedigree
+    g = 0.95 * (z @ z.T / (2 * p @ (1 - p)) + 1 / worth.sum()) + 0.05 * a22
+    g = blend["factor"] * g + (1 - blend["factor"]) / worth.sum()
     inverse[np.ix_(rows, rows)] += np.linalg.inv(g) - np.linalg.inv(a22)
     return np.linalg.inv(inverse), set(genotypes.ids)
 

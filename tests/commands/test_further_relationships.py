@@ -178,7 +178,7 @@ def test_groups_in_the_inverse_of_a_alone(herd):
     expected = np.linalg.solve(left, design.T @ Tsv("h.phenotypes.tsv").numbers("y"))[1:-2]
     run(
         f"ssgblup --genotypes h --pedigree h.pedigree.tsv {RECORDS} --groups-by year "
-        "--group-breaks 2002 --group-effects fixed --groups-in a"
+        "--group-breaks 2002 --group-effects fixed --groups-in a --freq observed"
     )
     found = Tsv("o.ebv.tsv").by_id("ebv", ids)
     assert_allclose(found - found.mean(), expected - expected.mean(), atol=1e-4)
