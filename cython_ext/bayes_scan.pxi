@@ -87,11 +87,11 @@ cdef class InformedScan:
 
     cdef void learn(self, double pi) noexcept nogil:
         """End an iteration of burn-in. The last change of the rates is well before its end."""
-        cdef int64_t done = self.iteration[0], snp
+        cdef int64_t done = self.iteration[0], last = 3 * self.burn_in // 4, snp
         self.seen_totals[0] += 1
         self.seen_totals[1] += 1 - pi
-        if self.seen_totals[0] < SHORTEST_STAGE or not (
-            done == self.burn_in // 16 or done == self.burn_in // 4 or done == 3 * self.burn_in // 4
+        if done > last or self.seen_totals[0] < SHORTEST_STAGE or not (
+            done == SHORTEST_STAGE or done == last // 12 or done == last // 3 or done == last
         ):
             return
         for snp in range(self.rates.shape[0]):
