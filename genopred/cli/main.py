@@ -1,5 +1,6 @@
 """The `genopred` process: its environment, its start and its exit status."""
 
+import atexit
 import gc
 import io
 import os
@@ -23,6 +24,12 @@ from genopred.core.machine import (
 _NO_ROOM = ("can't start new thread", "Failed to launch worker thread", "failed to map segment")
 
 
+def _leave_at_once() -> None:
+    """A finished run has closed its files. To unload the libraries would only slow a small job."""
+    sys.stdout.flush()
+    os._exit(0)
+
+
 def _run(words: list[str]) -> None:
     chosen = next((word for word in words if word in COMMANDS), None)
     if chosen and words in ([chosen, "--help"], [chosen, "-h"]):
@@ -38,7 +45,12 @@ def _run(words: list[str]) -> None:
     app = application(chosen)
     gc.freeze()
     gc.enable()
-    app(prog_name="genopred")
+    try:
+        app(prog_name="genopred")
+    except SystemExit as ending:
+        if chosen and not ending.code:
+            atexit.register(_leave_at_once)
+        raise
 
 
 def _fail(message: object, status: int) -> None:

@@ -102,7 +102,8 @@ class _TableProducts:
             tiles += [(down, across) for across in parallel.blocks(down.stop, width)]
         return sorted(tiles, key=lambda tile: tile[1].start)  # neighbours read the same entries
 
-    def add(self, down: slice, across: slice, out: Floats) -> None:
+    def fill(self, down: slice, across: slice, out: Floats) -> None:
+        out[:] = 0  # a fresh page that is read before it is written faults twice
         for first in range(0, self._passes, kernels.PASSES_AT_ONCE):
             parallel.check_cancelled()
             self._tables.add(first, down.start, across.start, out)
@@ -124,10 +125,10 @@ class _BitProducts:
     def _groups(self, animals: slice) -> Ints:
         return self._planes[animals.start // _GROUP : -(-animals.stop // (2 * _GROUP)) * 2]
 
-    def add(self, down: slice, across: slice, out: Floats) -> None:
+    def fill(self, down: slice, across: slice, out: Floats) -> None:
         sums = aligned_zeros(kernels.SUMS_SHAPE, np.int32)
         kernels.add_differences(self._groups(down), self._groups(across), sums, down == across)
-        out += 32 * self._planes.shape[1] - sums[: _size(down), : _size(across)]
+        np.subtract(32 * self._planes.shape[1], sums[: _size(down), : _size(across)], out=out)
 
 
 class _Corrections:
@@ -194,7 +195,7 @@ class Gram:
 
         def multiply(place: _Tile) -> None:
             down, across = place
-            self._products.add(down, across, out[local(down), across])
+            self._products.fill(down, across, out[local(down), across])
 
         def finish(place: _Tile) -> None:
             down, across = place

@@ -6,7 +6,6 @@ which each cluster joins the one to which it is most closely tied.
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from genopred.core.arrays import Floats, Ints
 from genopred.data.pedigree.pedigree import Pedigree
@@ -92,7 +91,7 @@ def _joined(ties: sparse.csr_array, sizes: Floats) -> Ints:
     chosen = sparse.csr_array(
         (np.ones(len(clusters)), (clusters, links.indices[closest])), links.shape
     )
-    return connected_components(chosen, directed=False)[1]
+    return sparse.csgraph.connected_components(chosen, directed=False)[1]
 
 
 def _places_of_animals(pedigree: Pedigree, animals: Ints, places: Ints) -> Ints:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import cg
 
 from genopred.core.arrays import Floats, Ints
 from genopred.core.errors import ConvergenceError
@@ -38,7 +37,9 @@ def pedigree_blup(herd: Herd, generation: int, design: TraitDesign) -> Floats:
     weighted = model.T @ sparse.diags_array(herd.weight[:count])
     equations = sparse.csr_array(weighted @ model + sparse.block_diag(priors))
     jacobi = sparse.diags_array(1 / equations.diagonal())
-    solution, unfinished = cg(equations, weighted @ herd.records[:count, 0], rtol=1e-9, M=jacobi)
+    solution, unfinished = sparse.linalg.cg(
+        equations, weighted @ herd.records[:count, 0], rtol=1e-9, M=jacobi
+    )
     if unfinished:
         raise ConvergenceError(f"the BLUP of generation {generation} did not converge")
     return solution[:count]
