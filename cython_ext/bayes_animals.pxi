@@ -22,6 +22,7 @@ cdef extern from "bayes_rows.h" nogil:
 
 cdef enum:
     LINES_AHEAD = 64  # of genotypes that are on their way from memory
+    PIECE_LINES = 40  # of a long row, whose words stay in the first cache for all of a batch
     FEW_VISITS = 16  # in a span: then the scan has chosen SNPs that often gain an effect
 
 ctypedef struct Snp:  # `SNP_ENTRY` of mcmc/panel.py
@@ -120,16 +121,15 @@ cdef class SlotValues:
         self.round()
         return &self.words[0]
 
-    cdef inline double product(self, int64_t snp, int64_t upcoming) noexcept nogil:
-        """z′ · values, as they were last rounded. The SNP `upcoming` is fetched meanwhile."""
-        cdef const Snp *own = self.snps + snp
-        cdef double of_levels = dot_row(
-            self.path, self.row(snp), own.levels, &self.words[0], self.lines, self.row(upcoming)
+    cdef inline int64_t of_piece(self, int64_t snp, int64_t line, const uint8_t *upcoming) noexcept nogil:
+        """A SNP's levels times the words, in the piece from this line. It fetches `upcoming`."""
+        return dot_row(
+            self.path, self.row(snp) + 64 * line, self.snps[snp].levels, &self.words[256 * line],
+            min(<int64_t> PIECE_LINES, self.lines - line), upcoming,
         )
-        return self.centred(snp, of_levels)
 
     cdef inline double centred(self, int64_t snp, double of_levels) noexcept nogil:
-        """That product, from the one of the SNP's levels with the words."""
+        """z′ · values, as they were last rounded, from the SNP's levels times the words."""
         cdef const Snp *own = self.snps + snp
         return (own.values[0] * self.sum_of_words - own.per_level * of_levels) * self.per_word
 
@@ -248,7 +248,7 @@ cdef class AnimalResiduals:
         self, const int32_t *batch, int64_t count, const uint8_t *has_effect
     ) noexcept nogil:
         """Work out `products`, and fetch the correlations of the SNPs that are likely to change."""
-        cdef int64_t visit, later, start
+        cdef int64_t visit, later, start, piece
         cdef bint is_scattered = batch[count - 1] - batch[0] >= count
         self.batch, self.count = batch, count
         self.totals.round()
@@ -261,7 +261,21 @@ cdef class AnimalResiduals:
                     __builtin_prefetch(&self.correlations[start + batch[later]])
                     later += 1 if is_scattered else 32
             self.roots[visit] = sqrt(self.totals.snps[batch[visit]].squares)
-            self.products[visit] = self.totals.product(batch[visit], batch[visit + self.lookahead])
+            self.products[visit] = self.totals.of_piece(batch[visit], 0, self.upcoming(visit, 0))
+        for piece in range(1, (self.totals.lines + PIECE_LINES - 1) // PIECE_LINES):
+            for visit in range(count):
+                self.products[visit] += self.totals.of_piece(
+                    batch[visit], PIECE_LINES * piece, self.upcoming(visit, PIECE_LINES * piece)
+                )
+        for visit in range(count):
+            self.products[visit] = self.totals.centred(batch[visit], self.products[visit])
+
+    cdef inline const uint8_t *upcoming(self, int64_t visit, int64_t line) noexcept nogil:
+        """The piece of a row that will be read `lookahead` pieces after this one."""
+        visit += self.lookahead
+        while visit >= self.count and line + PIECE_LINES < self.totals.lines:
+            visit, line = visit - self.count, line + PIECE_LINES
+        return self.totals.row(self.batch[visit]) + (64 * line if visit < self.count else 0)
 
     cdef inline void change_effect(self, int64_t visit, double change) noexcept nogil:
         cdef const int16_t *correlations = &self.correlations[0]

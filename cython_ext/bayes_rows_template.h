@@ -28,7 +28,7 @@ TARGET ALWAYS_INLINE void NAME(dot_sets)(const uint8_t *row, const uint8_t *leve
         Sums sums[SETS_AT_ONCE][2] = {{{0}}}; /* 128 pairs of products fit 32 bits */
         const int64_t end = byte + 32 * WIDTH < 64 * lines ? byte + 32 * WIDTH : 64 * lines;
         NOT_UNROLLED for (; byte < end; byte += WIDTH) {
-            __builtin_prefetch(upcoming + byte, 0, 2);
+            __builtin_prefetch(upcoming + byte); /* into L2 alone it is far slower on Zen 5 */
             Words codes = *(const Words *)(row + byte);
             NOT_UNROLLED for (int first = 0; first < 8; first += unrolled, codes >>= 4)
                 UNROLLED for (int k = 0; k < unrolled; k++) {

@@ -10,7 +10,7 @@ def sweep(
     starts: Ints,
     members: Ints,
     passing: Floats,
-    fresh: Floats,
+    of_own: Floats | float,
     n_genetic: int,
     below: Floats,
     above: Floats,

@@ -16,6 +16,11 @@ KNOWN_VARIANCE = CERTAIN
 
 include "invert.pxi"
 
+# The variances of each state's own part. A lone one is a number, so that the loops compile away.
+ctypedef fused Fresh:
+    double
+    double[::1]
+
 
 cdef inline void through_noise(double *told, const double *noise, int size) noexcept nogil:
     """(told⁻¹ + noise)⁻¹, in place."""
@@ -80,14 +85,15 @@ cdef inline void from_below(double *out, const floating *below, const floating *
 
 
 def sweep(const int64_t[:, ::1] parents, const int64_t[::1] starts, const int64_t[::1] members,
-          const double[:, :, ::1] passing, const double[::1] fresh, int n_genetic,
+          const double[:, :, ::1] passing, Fresh of_own, int n_genetic,
           floating[:, :, ::1] below, floating[:, :, ::1] above, floating[:, :, :, ::1] to_parents,
           const uint8_t[::1] known, const double[::1] least, const double[::1] retained,
           const double[::1] unrecorded, bint upward):
     """Renew the messages to the parents, from the last family up; or to the members, downwards."""
-    cdef int size = fresh.shape[0], cells = size * size, side, k
+    cdef const double[::1] fresh = np.atleast_1d(of_own)
+    cdef int size = 1 if Fresh is double else fresh.shape[0], cells = size * size, side, k
     cdef int64_t count = parents.shape[1], step, family, place, animal, parent
-    cdef bint is_additive = n_genetic == size
+    cdef bint is_additive = size == 1 or n_genetic == size
     cdef double kept
     cdef double[:, ::1] space = np.zeros((6, cells))
     cdef double[::1] precisions = 1 / np.asarray(fresh)

@@ -37,9 +37,9 @@ def positions(values: Labels, among: Labels) -> Ints:
 
 def first_repeat(values: Labels) -> tuple[int, int] | None:
     """The two positions of the first value that occurs again."""
-    first = positions(values, values)
-    again = np.flatnonzero(first != np.arange(len(values)))
-    return (int(first[again[0]]), int(again[0])) if len(again) else None
+    codes = numbering(values)  # up to that value, each one's position
+    again = np.flatnonzero(codes != np.arange(len(values)))
+    return (int(codes[again[0]]), int(again[0])) if len(again) else None
 
 
 def numbering(values: Labels) -> Ints:

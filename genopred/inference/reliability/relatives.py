@@ -146,7 +146,7 @@ class Messages:
             families.starts,
             families.members,
             self._passing,
-            self._fresh,
+            self._fresh.item() if self._fresh.size == 1 else self._fresh,
             self._n_genetic,
             self.below,
             self.above,

@@ -40,8 +40,6 @@ def own_evidence(
     pedigree's groups and of its other unknown parents, which are absorbed from A⁻¹ like the
     ancestors outside b. That estimates them by GLS; a `base` holds the last instead.
     """
-    from scipy.sparse.linalg import cg
-
     kept = pedigree.ancestors(animals)
     inverse = a_inverse(_all_in_groups(pedigree.take(kept)), with_groups=True)
     centre = ebv[animals].mean() if np.isnan(base) else base
@@ -52,7 +50,7 @@ def own_evidence(
     if absorbed.any():
         of_others = inverse[absorbed]
         among_others = of_others[:, absorbed]
-        values[absorbed], unfinished = cg(
+        values[absorbed], unfinished = sparse.linalg.cg(
             among_others,
             -(of_others @ values),
             rtol=_TOLERANCE,
