@@ -34,7 +34,8 @@ cpdef enum:
     # What a relative's haplotypes are worth at the sites in hand.
     UNUSABLE = 0
     IMPUTED = 1
-    TYPED = 2
+    WELL_IMPUTED = 2  # from many more SNPs than the animal in hand has, or by an earlier run
+    TYPED = 3
 
 cdef enum:
     MOST_STATES = 64
@@ -43,8 +44,10 @@ cdef enum:
 
 cdef struct Settings:  # see methods/imputation/settings.py
     int states
+    int few_states
     int offspring
     int sibs
+    int uncles
     float sib_weight
     float negligible
     int step_calls
@@ -54,6 +57,7 @@ cdef struct Settings:  # see methods/imputation/settings.py
     float library_weight
     float offspring_weight
     float beside_imputed
+    float beside_sibs
     float unsure_lean
     float unsure_weight
     float sure_from
@@ -66,7 +70,9 @@ cdef struct Templates:  # the states of one gamete
     float weight[MOST_STATES]  # the chance that a jump ends here
     float rate[MOST_STATES]  # jumps from here in a Morgan
     uint64_t taken[MOST_STATES]  # the blocks in which the state has a haplotype
-    int source[MOST_BLOCKS][MOST_STATES]  # its row
+    uint64_t starts[MOST_STATES]  # those in which another one starts
+    int source[MOST_BLOCKS][MOST_STATES]  # the row of the one that starts here
+    uint64_t full  # blocks that are known to have no free state
     uint64_t *bits  # groups by (alleles, sure) by 8 by words: see `lay_out`
 
 cdef struct Work:
@@ -110,6 +116,7 @@ cdef struct Work:
     int *step_of  # each typed site
     int *step_end
     int steps
+    uint8_t *has_order  # a step with a heterozygote
     uint8_t *swapped
     float *distance  # from the step before
     float *confidence
@@ -237,6 +244,7 @@ cdef class Chromosome:
         work.plain_error = <float *> self.room("plain error", 4 * sites)
         work.plain_calls = <float *> self.room("plain calls", 8 * sites)
         work.copies = <int8_t *> self.room("copies", sites)
+        work.has_order = <uint8_t *> self.room("has order", sites)
         work.swapped = <uint8_t *> self.room("swapped", sites)
         work.distance = <float *> self.room("distance", 4 * sites)
         work.step_end = <int *> self.room("steps", 4 * sites)
@@ -269,7 +277,7 @@ cdef class Chromosome:
         work.carriers, work.place = &carriers[0, 0, 0], &place[0]
         work.members = &members[0] if members.shape[0] else NULL
         work.library_size, work.library_words = 2 * members.shape[0], carriers.shape[2]
-        work.matching = <uint64_t *> self.room("matching", 24 * MOST_BLOCKS * work.library_words)
+        work.matching = <uint64_t *> self.room("matching", 24 * MOST_BLOCKS * (work.library_words + 8))
         work.everyone = <uint64_t *> self.room("everyone", 8 * work.library_words)
         work.placed = <uint64_t *> self.room("placed", 8 * work.library_size)
 

@@ -10,7 +10,8 @@ cdef struct Runs:  # some haplotypes of one word of a set, whose matches end in 
 
 
 cdef inline uint64_t *matching_in(const Work *work, int query, int block) noexcept nogil:
-    return work.matching + (query * MOST_BLOCKS + block) * work.library_words
+    # Rows that lay a power of two apart would evict each other from the cache.
+    return work.matching + (query * MOST_BLOCKS + block) * (work.library_words + 8)
 
 
 cdef inline void keep_carriers(const Work *work, const uint64_t *among, const int64_t *rows,

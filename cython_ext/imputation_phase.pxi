@@ -30,6 +30,7 @@ cdef inline void divide_into_steps(Work *work, int64_t animal) noexcept nogil:
         steps, first = steps + ends, first + (i - first & -ends)
         work.step_of[i], opened = steps, opened + (here - opened & -ends)
         held, held_unsure = held & ~ends | heterozygous, held_unsure & ~ends | unsure
+        work.has_order[steps] = held
     work.step_end[steps], work.step_of[work.n_typed] = work.n_typed, steps
     work.steps = steps + (work.n_typed > 0)
     for step in range(work.steps):
@@ -208,7 +209,8 @@ cdef inline void phase_backward(Work *work, int role, int groups, int first, int
     for step in range(stop - 1, first - 1, -1):
         row_fit = <const float *> (work.by_step + 2 * down.groups * step)
         fit = work.by_step + 2 * (down.groups * work.steps + groups * step)
-        if step < decided:
+        work.swapped[step] &= work.has_order[step]
+        if step < decided and work.has_order[step]:
             choose_order(work, step, work.forward + (step - first) * rows * groups, table, row_fit,
                          fit, rows, groups)
         if step == first:

@@ -37,7 +37,7 @@ class Calf:
         # Some SNPs do not vary, so that all templates agree there.
         alleles = rng.integers(2, size=(others, 2, n_snps)) * (rng.random(n_snps) < 0.8)
         self.templates = alleles if of_parents else alleles.transpose(1, 0, 2)
-        self.rate, self.row = RATE if of_parents else RATE + 2, np.array([others])
+        self.rate, self.row = RATE if of_parents else RATE + 1, np.array([others])
         self.morgans = np.cumsum(rng.uniform(0.005, 0.03, n_snps)).astype(np.float32)
         origins = np.cumsum(rng.random((2, n_snps)) < 0.04, axis=1) * 7 % others
         self.truth = np.take_along_axis(self.templates, origins[:, None], axis=1)[:, 0]
@@ -45,12 +45,19 @@ class Calf:
         calls = np.vstack([alleles.sum(axis=1), np.full(n_snps, -1)])
         calls[-1, self.typed] = self.truth.sum(axis=0)[self.typed]
         self.haplotypes = as_bits(np.vstack([alleles, [self.truth]]) == 1)
-        self.all = as_bits(np.ones(n_snps, bool))
+        self.all, self.variance = as_bits(np.ones(n_snps, bool)), rng.random(n_snps, np.float32)
         self.sure = np.tile(self.all, (len(calls), 2, 1))
         parents = [[-1, -1]] * 2 + [[0, 1]] if of_parents else [[13, 14]] * 13 + [[-1, -1]] * 2
-        family, nobody = Family(np.array(parents), np.zeros(len(calls))), np.zeros(len(calls), bool)
+        self.calls = calls_by_animal(Genotypes.from_dosages(calls).packed, len(calls))
+        self.relate(np.array(parents), kernels.TYPED)
+        rates = {"parent_rate": RATE, "library_rate": 5, "library_weight": 0, "sib_weight": 1 / 12}
+        self.settings = asdict(Settings(8, step_calls=1, sibs=12, **rates))
+
+    def relate(self, parents, worth):
+        n_animals, n_snps = len(self.calls), len(self.morgans)
+        family, nobody = Family(parents, np.zeros(n_animals)), np.zeros(n_animals, bool)
         self.kernel = kernels.Chromosome(
-            calls_by_animal(Genotypes.from_dosages(calls).packed, len(calls)),
+            self.calls,
             self.haplotypes,
             self.sure,
             self.morgans,
@@ -60,12 +67,18 @@ class Calf:
             nobody.view(np.uint8),
             vector_path(),
         )
-        worth = np.where(np.arange(len(parents)) <= others, kernels.TYPED, kernels.UNUSABLE)
+        worth = np.where(np.arange(len(parents)) < n_animals, worth, kernels.UNUSABLE)
         self.kernel.set_panel(worth.astype(np.int8), self.all, self.all, np.array([0, n_snps]))
-        no_library = np.zeros((2, 128, 8), np.uint64), self.row[:0], np.full(len(calls), -1)
+        no_library = np.zeros((2, 128, 8), np.uint64), self.row[:0], np.full(n_animals, -1)
         self.kernel.set_library(*no_library)
-        rates = {"parent_rate": RATE, "library_rate": 5, "library_weight": 0, "sib_weight": 1 / 12}
-        self.settings = asdict(Settings(8, step_calls=1, sibs=12, **rates))
+
+    def fill(self, settings):
+        """The doubtful calls, and the tallies by animal, site and bin."""
+        by_animal, by_site = np.zeros((len(self.sure), 2)), np.zeros((len(self.morgans), 4))
+        found = self.sure[:, 0].copy(), by_animal, by_site, np.zeros((2, kernels.BINS, 3))
+        asked = self.all, 0 * self.variance, self.variance, np.ones(kernels.BINS, np.float32), 1
+        self.kernel.fill(self.row, settings, 0, *asked, *found)
+        return found
 
     def alleles(self):
         return np.unpackbits(self.haplotypes[-1].view(np.uint8), axis=1, bitorder="little")
@@ -102,18 +115,14 @@ def test_filling_is_the_haploid_models_posterior(rng, of_parents, negligible):
         counted.append(np.sum(between * calf.templates[role], axis=0))
     p, q = counted
     chances = np.array([(1 - p) * (1 - q), p + q - 2 * p * q, p * q])
-    zeros, variance = np.zeros(n_snps, np.float32), rng.random(n_snps, np.float32)
-    by_animal, by_site = np.zeros((len(calf.sure), 2)), np.zeros((n_snps, 4))
-    by_bin, doubtful = np.zeros((2, kernels.BINS, 3)), calf.sure[:, 0].copy()
-    asked = calf.all, zeros, variance, np.ones(kernels.BINS, np.float32), 1, doubtful
-    settings = calf.settings | {"negligible": negligible}
-    calf.kernel.fill(calf.row, settings, 0, *asked, by_animal, by_site, by_bin)
+    doubtful, by_animal, by_site, by_bin = calf.fill(calf.settings | {"negligible": negligible})
     missing = np.delete(np.arange(n_snps), calf.typed)
     neglected = 2 * (calf.templates.shape[1] - 1) * negligible  # at most, in both gametes
     errors = 1.001 - chances.max(axis=0)[missing]
     np.testing.assert_allclose(by_site[missing, 0], errors, atol=1e-4 + neglected)
     assert (calf.alleles().sum(axis=0)[missing] == chances.argmax(axis=0)[missing]).all()
-    np.testing.assert_allclose(by_animal[-1], [by_site[:, 0].sum(), variance[missing].sum()], 1e-5)
+    sums = by_site[:, 0].sum(), calf.variance[missing].sum()
+    np.testing.assert_allclose(by_animal[-1], sums, 1e-5)
     assert (np.flatnonzero(by_site[:, 1]) == calf.typed).all()
     np.testing.assert_allclose(by_bin[0].sum(axis=0), by_site[:, 1:].sum(axis=0))
     assert (doubtful[-1] == as_bits(by_site[:, 1] == 1)).all()
@@ -164,15 +173,36 @@ def test_animals_that_nobody_copies_lose_little_without_the_first_cycle(rng, mon
     assert (sampled != herd.truth).sum() < 1.25 * (whole != herd.truth).sum()
 
 
-def test_a_reference_lends_the_sibs_of_calves_without_their_parents(rng, monkeypatch):
+def test_a_reference_lends_the_sibs_and_uncles_of_calves_without_their_parents(rng, monkeypatch):
     herd = breed(rng, chromosomes=("1",))
     pedigree = Pedigree(herd.ids.astype(object), *herd.parents.T.copy())
-    older = masked(herd).take_animals(np.arange(80, 140))
+    calf = 200
+    parents = herd.parents[calf]
+    absent = [calf, *parents, *herd.parents[parents].ravel()]
+    older = np.setdiff1d(np.arange(240), absent)
+    earlier = impute(masked(herd).take_animals(older)).haplotypes
     monkeypatch.setattr("genopred.methods.imputation.reference.LIBRARY_ANIMALS", 0)
-    lent = lend(impute(older).haplotypes, pedigree.ids[[150]], pedigree)
-    sibs = [80 + np.flatnonzero(same) for same in (herd.parents[80:140] == herd.parents[150]).T]
-    assert len(sibs[0]) > Settings.sibs
-    assert set(lent.ids) == {herd.ids[sib] for each in sibs for sib in each[: Settings.sibs]}
+    lent, expected = lend(earlier, pedigree.ids[[calf]], pedigree), set()
+    for parent, most in zip(absent[1:], [Settings.sibs] * 2 + [Settings.uncles] * 4, strict=True):
+        expected |= set(older[(herd.parents[older] == parent).any(axis=1)][:most])
+    assert len(expected) > Settings.sibs + Settings.uncles
+    assert set(lent.ids) == set(herd.ids[list(expected)])
+
+
+@pytest.mark.parametrize("relative", ["sib", "uncle"])
+def test_a_relative_on_a_denser_chip_stands_in_for_an_ungenotyped_parent(rng, relative):
+    """Only its gamete has the calf's alleles, since the library is empty."""
+    calf = Calf(rng, of_parents=False)
+    calf.haplotypes[0] = calf.haplotypes[-1]
+    known = {"sib": [13, 14], "uncle": [15, 16]}[relative]
+    parents = np.array([known] + [[-1, -1]] * 11 + [[13, 14], [15, -1], [-1, 16]] + [[-1, -1]] * 2)
+    shares = {}
+    for worth in (kernels.IMPUTED, kernels.WELL_IMPUTED):
+        calf.haplotypes[-1] = calf.haplotypes[0]
+        calf.relate(parents, worth)
+        calf.fill(calf.settings | {"library_weight": 0.01})
+        shares[worth] = (calf.alleles()[:, : len(calf.morgans)] == calf.truth).mean()
+    assert shares[kernels.WELL_IMPUTED] == 1 and shares[kernels.IMPUTED] < 0.9
 
 
 def test_a_chromosome_of_several_windows(rng):

@@ -109,6 +109,7 @@ class _Imputer:
         self.calibration = np.ones((len(self.plan.sizes), kernels.BINS), np.float32)
 
         self.phased = self.plan.finished[herd.panels]
+        self.filled = self.phased.copy()
         self.by_age = np.lexsort((self.rng.random(self.n_animals), herd.family.generation))
         rank = self.plan.rank[herd.panels]
         starts, gametes = herd.family.gametes(herd.haploid, rank)
@@ -157,7 +158,9 @@ class _Imputer:
     def _lend(self, panel: int, lenders: Lenders, used: Mask) -> None:
         """Show the kernel the relatives and the library, as their haplotypes are now."""
         worth = np.full(len(self.herd.family.parents), kernels.UNUSABLE, np.int8)
-        worth[: self.n_animals] = lenders.worth[self.herd.panels]
+        own = lenders.worth[self.herd.panels]
+        own[(own == kernels.WELL_IMPUTED) & ~self.filled] = kernels.IMPUTED
+        worth[: self.n_animals] = own
         reliable = self.excess < _UNTELLING
         telling, bounds = self.plan.blocks(panel, self.variance * (used & reliable))
         self.kernel.set_panel(worth, as_bits(used), as_bits(telling & reliable), bounds)
@@ -234,6 +237,7 @@ class _Imputer:
                     tallies.by_site[panel],
                     tallies.by_bin[panel],
                 )
+        self.filled[animals] = True
 
     def cycle(self, most_error: float, *, last: bool) -> _Tallies:
         """Phase and fill each panel in turn."""
@@ -248,9 +252,11 @@ class _Imputer:
         for panel in plan.turns:
             if not last:
                 self.phase_afresh(panel, used[panel])
-            rounds = self._effort(panel).rounds(last=last, densest=plan.rank[panel] == 0)
+            effort = self._effort(panel)
+            rounds = effort.rounds(last=last, densest=plan.rank[panel] == 0)
             for turn in range(1, rounds + 1):
-                self.phase(panel, used[panel], self._in_turn(panel, last=last and turn == rounds))
+                everyone = last and (turn == rounds or effort.is_very_sparse)
+                self.phase(panel, used[panel], self._in_turn(panel, last=everyone))
             self.fill(panel, used[panel], tallies, most_error, last)
             self.advance(int(plan.sizes[panel]) * self.n_snps)
         self._set_excess(np.maximum(tallies.excess(), self.herd.known_excess))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from genopred.core.arrays import Floats, Ints, Mask
-from genopred.kernels.imputation import IMPUTED, TYPED, UNUSABLE
+from genopred.kernels.imputation import IMPUTED, TYPED, UNUSABLE, WELL_IMPUTED
 
 _COVERS = 0.9  # a panel with this share of some SNPs counts as typed at them
 _MUCH_DENSER = 2  # such a panel's imputed alleles are good enough to copy
@@ -68,18 +68,21 @@ class Plan:
     def _much_denser(self, panel: int) -> Mask:
         return self.counts >= _MUCH_DENSER * self.counts[panel]
 
+    def _as_imputed(self, panel: int) -> Ints:
+        return np.where(self._much_denser(panel) | self.finished, WELL_IMPUTED, IMPUTED)
+
     def for_phasing(self, panel: int) -> Lenders:
         """The lenders at the panel's own SNPs."""
         sites = self.typed[panel]
         typed = self._covering(sites)
         library = typed | (self.rank < self.rank[panel])
-        return Lenders(sites, library, np.where(typed, TYPED, IMPUTED))
+        return Lenders(sites, library, np.where(typed, TYPED, self._as_imputed(panel)))
 
     def for_filling(self, panel: int, *, from_later: bool) -> list[Lenders]:
         """The lenders of each part of the SNPs; without `from_later`, of those that can be filled
         before the later panels are phased."""
         parts: dict[bytes, Lenders] = {}
-        done = np.where(self.rank <= self.rank[panel], IMPUTED, UNUSABLE)
+        done = np.where(self.rank <= self.rank[panel], self._as_imputed(panel), UNUSABLE)
         for source in np.unique(self.sources[self.sources >= 0]):
             if self.rank[source] > self.rank[panel] and not from_later:
                 continue

@@ -45,16 +45,25 @@ class Lent:
         return Genotypes(packed, ids, genotypes.snps)
 
 
-def _sibs(pedigree: Pedigree, new: Ints, rows: Ints, dense: Mask) -> Mask:
-    """Among the animals in these `rows`, a few dense offspring of each of the `new` animals'
-    parents that is not there itself."""
+def _offspring(pedigree: Pedigree, parents: Ints, rows: Ints, rates: Floats, most: int) -> Mask:
+    """Among the animals in these `rows`, each parent's offspring with the highest call `rates`."""
     chosen = np.zeros(len(rows), bool)
-    for parents in (pedigree.sire, pedigree.dam):
-        absent = np.setdiff1d(parents[new], np.append(rows, -1))
-        sibs = np.flatnonzero(dense & (rows >= 0) & np.isin(parents[rows], absent))
-        sibs = sibs[np.argsort(parents[rows[sibs]], kind="stable")]
-        shared = parents[rows[sibs]]
-        chosen[sibs[np.arange(len(sibs)) < np.searchsorted(shared, shared) + Settings.sibs]] = True
+    for recorded in (pedigree.sire, pedigree.dam):
+        sibs = np.flatnonzero((rows >= 0) & np.isin(recorded[rows], parents))
+        sibs = sibs[np.lexsort((-rates[sibs], recorded[rows[sibs]]))]
+        shared = recorded[rows[sibs]]
+        chosen[sibs[np.arange(len(sibs)) < np.searchsorted(shared, shared) + most]] = True
+    return chosen
+
+
+def _sibs_and_uncles(pedigree: Pedigree, new: Ints, rows: Ints, rates: Floats) -> Mask:
+    """The offspring that stand in for the `new` animals' parents that are not in these `rows`,
+    and for those parents' own."""
+    chosen, absent = np.zeros(len(rows), bool), new
+    for most in (Settings.sibs, Settings.uncles):
+        parents = np.append(pedigree.sire[absent], pedigree.dam[absent])
+        absent = np.setdiff1d(parents, np.append(rows, -1))
+        chosen |= _offspring(pedigree, absent, rows, rates, most)
     return chosen
 
 
@@ -68,7 +77,7 @@ def lend(reference: Haplotypes, ids: Labels, pedigree: Pedigree | None) -> Lent:
         parents = np.append(pedigree.sire, pedigree.dam)
         offspring = np.append(np.bincount(parents[parents >= 0], minlength=len(pedigree)), 0)[rows]
         is_ancestor = np.isin(rows, pedigree.ancestors(new[new >= 0], GENERATIONS))
-        is_sib = _sibs(pedigree, new[new >= 0], rows, dense)
+        is_sib = _sibs_and_uncles(pedigree, new[new >= 0], rows, rates)
     at_random = np.random.default_rng(0).random(len(rates))
     by_merit = np.lexsort((at_random, -offspring, ~is_ancestor))
     library = by_merit[dense[by_merit]][:LIBRARY_ANIMALS]
