@@ -40,10 +40,10 @@ def read_bed(path: Path, named: Path | None = None) -> Panel:
 
     The calls are copied as they are, by all threads. `named` is the user's name for the set.
     """
-    fam = read_fam(path.with_suffix(".fam"), named or path)
-    ids, snps = fam[:, 1].copy(), read_plink_map(path.with_suffix(".bim"), BIM_WIDTHS)
-    width = -(-len(ids) // 4)
-    with open_input(path) as file:
+    with open_input(path) as file:  # first, since its checksum takes the longest
+        fam = read_fam(path.with_suffix(".fam"), named or path)
+        ids, snps = fam[:, 1].copy(), read_plink_map(path.with_suffix(".bim"), BIM_WIDTHS)
+        width = -(-len(ids) // 4)
         if (magic := file.read(3)) != MAGIC:
             kind = (
                 "the old animal-major layout" if magic == MAGIC[:2] + b"\0" else "not a .bed file"
