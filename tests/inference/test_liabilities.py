@@ -131,7 +131,16 @@ def test_the_moments_of_scores_are_those_of_simulated_levels(rng):
     is_case = (residuals + rng.normal(0, spread**0.5, (len(residuals), 1)) > 0) * 1
     cell = is_case, is_case.sum(axis=1, keepdims=True)
     expected = [(score[cell] * residuals).mean(), (score[cell] ** 2).mean(), curvature[cell].mean()]
-    assert_allclose(score_moments(size, 0, spread, prior), expected, rtol=0.01)
+    assert_allclose(score_moments(size, np.zeros(1), spread, prior), expected, rtol=0.01)
+
+
+def test_the_moments_of_scores_grow_with_the_thresholds_that_tell_something():
+    def moments(*thresholds):
+        return score_moments(5, np.array(thresholds), 0.3, 2.0)
+
+    assert_allclose(moments(0.4, 0.401), moments(0.4), rtol=0.01)
+    assert_allclose(moments(-1.0, -0.4), moments(0.4, 1.0), rtol=1e-3)
+    assert (moments(-0.4, 0.4) > 1.1 * moments(0.4)).all()
 
 
 def test_the_bound_of_a_liability_makes_its_heritability_no_surer():

@@ -6,71 +6,98 @@ and REML can see that excess in the records.
 """
 
 import math
+from itertools import combinations
 
 import numpy as np
 
 from genopred.core import normal
-from genopred.core.arrays import Floats
+from genopred.core.arrays import Floats, Ints
 from genopred.inference.liabilities.truncation import Truncation
 from genopred.model.category_spread import level_variance, spread
 from genopred.model.liabilities import Liability
 
-_EFFECTS = np.linspace(-12, 12, 481)  # of a level, from the threshold
+_EFFECTS = np.linspace(-9, 9, 151)  # of a level
 _LEAST_SPREAD = 0.01  # which those points resolve
 _LARGEST_SIZE = 50  # of a level; beyond it the ratio hardly changes
 _QUANTILES = np.linspace(0.1, 0.9, 5)  # of the sizes, which stand for them all
-_MEAN_STEPS = 30
-_OF_LARGE_LEVELS = 1.5  # the ratio's limit at a central threshold
+# Only large levels have more outcomes, and there is little inflation left to get wrong.
+_MOST_OUTCOMES = 600
+_MOST_STEPS, _SETTLED = 30, 1e-5  # of the thresholds
+_OF_LARGE_LEVELS = 1.5  # the ratio's limit at one central threshold
 _LARGEST_RATIO = 6.0  # in levels of one or two records the excess vanishes
 
 
-def _binomial(size: int) -> Floats:
-    """The chance of each count of cases among so many records: counts by `_EFFECTS`."""
-    cases = np.arange(size + 1)[:, None]
-    ways = np.array([[float(math.comb(size, count))] for count in range(size + 1)])
-    return ways * normal.below(_EFFECTS) ** cases * normal.below(-_EFFECTS) ** (size - cases)
+def _outcomes(size: int, n_thresholds: int) -> tuple[Ints, Floats]:
+    """All counts that so many records can have in the categories, and the orders of each."""
+    places = size + n_thresholds
+    bars = np.array(list(combinations(range(places), n_thresholds)))
+    counts = np.diff(bars, prepend=-1, append=places) - 1
+    factorials = np.cumprod(np.arange(size + 1.0).clip(1))
+    return counts, factorials[size] / factorials[counts].prod(axis=1)
 
 
-def _shares(weights: Floats) -> Floats:
+def _information(thresholds: Floats) -> float:
+    """What a category tells of a standard liability's mean."""
+    densities = np.diff(np.exp(normal.log_density(thresholds)), prepend=0, append=0)
+    return float((densities**2 / np.diff(normal.below(thresholds), prepend=0, append=1)).sum())
+
+
+def _telling(thresholds: Floats, size: int) -> Floats:
+    """The most telling thresholds, as many as leave a level's outcomes few enough to sum."""
+    while math.comb(size + len(thresholds), size) > _MOST_OUTCOMES:
+        fewer = (np.delete(thresholds, one) for one in range(len(thresholds)))
+        thresholds = max(fewer, key=_information)
+    return thresholds
+
+
+def _weights(logarithms: Floats) -> Floats:
+    weights = np.exp(logarithms - logarithms.max(axis=-1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
-def _normal(mean: float, variance: float) -> Floats:
-    return _shares(np.exp(-((_EFFECTS - mean) ** 2) / (2 * variance)))
+def score_moments(size: int, thresholds: Floats, true_spread: float, prior: float) -> Floats:
+    """D, G and H in levels of `size` records, with this spread and this prior variance.
 
-
-def score_moments(size: int, threshold: float, true_spread: float, prior: float) -> Floats:
-    """D, G and H in levels of `size` binary records, with this spread and this prior variance.
-
-    The `threshold` is in standard deviations of the liability with its levels.
+    The `thresholds` are in standard deviations of the liability with its levels.
     """
-    mean = -threshold * np.sqrt(1 + true_spread)
-    true, of_level = _normal(mean, max(true_spread, _LEAST_SPREAD)), _binomial(size)
-    chances = of_level @ true
-    for _ in range(_MEAN_STEPS):  # the intercept is the mean of the levels' posterior means
-        posterior = _shares(of_level * _normal(mean, prior))
-        mean = chances @ posterior @ _EFFECTS
+    counts, orders = _outcomes(size, len(thresholds))
+    shape = len(thresholds) + 1, len(_EFFECTS)
+    codes, effects = np.arange(shape[0]).repeat(shape[1]), np.tile(_EFFECTS, shape[0])
 
-    # The first axis is a record without and with a case; the second, the cases in its level.
-    codes, effects = np.repeat([0, 1], len(_EFFECTS)), np.tile(_EFFECTS, 2)
-    known = Truncation(codes, np.zeros(1), effects, np.ones(len(effects)))
-    slopes, curvatures = known.slope.reshape(2, -1), known.curvature.reshape(2, -1)
+    def at(thresholds: Floats) -> tuple[Truncation, Floats]:
+        """Each category at each effect, and the log likelihoods: outcomes by effects."""
+        known = Truncation(codes, thresholds, effects, np.ones(len(effects)))
+        return known, counts @ known.log_probability.reshape(shape)
+
+    thresholds = thresholds * np.sqrt(1 + true_spread)
+    known, likelihoods = at(thresholds)
+    true = _weights(-(_EFFECTS**2) / (2 * max(true_spread, _LEAST_SPREAD)))
+    joint = orders[:, None] * np.exp(likelihoods) * true
+    chances, response = joint.sum(axis=1), known.slope.reshape(shape) @ joint.T
+    for _ in range(_MOST_STEPS):  # of EM, to the thresholds that a fit with this prior finds
+        known, likelihoods = at(thresholds)
+        posterior = _weights(likelihoods - _EFFECTS**2 / (2 * prior))
+        expected, before = (counts.T * chances) @ posterior, thresholds
+        thresholds = known.better_thresholds(expected.ravel(), means=False)
+        thresholds -= chances @ posterior @ _EFFECTS
+        if np.abs(thresholds - before).max() < _SETTLED:
+            break
+
+    # The first axis is a record's category; the second, the outcome of its level.
+    slopes, curvatures = known.slope.reshape(shape), known.curvature.reshape(shape)
     score = slopes @ posterior.T
     curvature = (curvatures - slopes**2) @ posterior.T + score**2
-    cases = np.arange(size + 1) / size
-    shares = np.array([1 - cases, cases])
-    response = (slopes * true) @ of_level.T
     summands = [score * response, score**2 * chances, curvature * chances]
-    return np.asarray((shares * summands).sum(axis=(1, 2)))
+    return np.asarray((counts.T / size * summands).sum(axis=(1, 2)))
 
 
 def inflation_ratio(liability: Liability) -> float:
-    """(D²/H² − 1) / (G/H − 1), at the most central threshold and the finest class's prior."""
+    """(D²/H² − 1) / (G/H − 1), at the finest class's spread and prior."""
     if not liability.classes:
         return _OF_LARGE_LEVELS
     categories = liability.categories
     finest = max(liability.classes, key=lambda factor: len(factor.levels))
-    threshold = np.abs(categories.standard_thresholds).min()
+    thresholds = categories.standard_thresholds
     variances = spread(categories, finest.incidence()), level_variance(categories, finest)
     sizes = np.quantile(
         liability.group_sizes().clip(1, _LARGEST_SIZE),
@@ -79,7 +106,7 @@ def inflation_ratio(liability: Liability) -> float:
         method="inverted_cdf",
     )
     response, squares, curvature = sum(
-        count * score_moments(int(size), threshold, *variances)
+        count * score_moments(int(size), _telling(thresholds, int(size)), *variances)
         for size, count in zip(*np.unique(sizes, return_counts=True), strict=True)
     )
     inflation, excess = (response / curvature) ** 2 - 1, squares / curvature - 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from genopred.core.arrays import Floats
 from genopred.inference.solvers.solver import FOR_INFORMATION, Solver, System
-from genopred.model.liabilities import LiabilityModel
+from genopred.model.liabilities import Liability, LiabilityModel
 from genopred.model.terms import Source, Variances
 from genopred.model.variances import VarianceParameters
 
@@ -30,6 +30,12 @@ def traces_of(model: LiabilityModel, system: System) -> Variances:
 def _is_of(model: LiabilityModel, source: Source, number: int) -> Floats:
     """1 for each of a source's dimensions that belongs to a trait, and else 0."""
     return np.equal(model.plain.traits_of(source), number) * 1.0
+
+
+def _own_sides(model: LiabilityModel, source: Source, number: int) -> Floats:
+    """1 for a trait's own elements of a source's matrix, a half for those with other traits."""
+    is_own = _is_of(model, source, number)
+    return (is_own + is_own[:, None]) / 2
 
 
 @dataclass(frozen=True)
@@ -72,20 +78,13 @@ class Scales:
         for own in model.liabilities:
             noise = (own.group_sizes() - 2).clip(0)
             model.residual.noise[own.rows] = noise / model.residual.weights[own.rows]
-        return cls.of_traces(model, traces_of(model, solver.at(variances)))
-
-    @classmethod
-    def of_traces(cls, model: LiabilityModel, traces: Variances) -> "Scales":
-        """The variance that a system leaves open: an effect counts less the better it is known."""
-        plain, found = model.plain, []
+        traces, found = traces_of(model, solver.at(variances)), []
         for own in model.liabilities:
             shares = {}
             for source in plain.covariances:
                 is_own = _is_of(model, source, own.number)
                 shares[source.name] = traces[source.name] * np.outer(is_own, is_own)
-            unit = sum(shares[name].sum() for name in plain.residual.names)
-            unit /= np.mean(1 / plain.weights[own.rows])
-            found.append({name: share / unit for name, share in shares.items()})
+            found.append(_in_residual_units(model, shares, own))
         return cls(model, found)
 
     def totals(self, variances: Variances, names: list[str] | None = None) -> Floats:
@@ -98,47 +97,53 @@ class Scales:
         )
 
     def slopes(self, variances: Variances, parameters: VarianceParameters) -> Floats:
-        """The derivatives of the logarithm of each liability's variance, by parameters."""
+        """How far each parameter stretches each liability, in the logarithm of its variance."""
         sources = self.model.working.covariances
         nothing = {source.name: np.zeros(source.held.shape) for source in sources}
         slopes = np.array([parameters.slopes(nothing | own) for own in self.shares])
-        return slopes / self.totals(variances)[:, None]
+        stretches = [self.totals(self.stretch(variances, own)) for own in range(len(slopes))]
+        return np.linalg.solve(np.transpose(stretches), slopes)
 
     def stretch(self, variances: Variances, liability: int) -> Variances:
         """The derivative of every matrix in the logarithm of one liability's variance."""
         number = self.model.liabilities[liability].number
-        found: Variances = {}
-        for source in self.model.plain.covariances:
-            is_own = _is_of(self.model, source, number)
-            found[source.name] = variances[source.name] * (is_own + is_own[:, None]) / 2
-        return found
+        return {
+            source.name: variances[source.name] * _own_sides(self.model, source, number)
+            for source in self.model.plain.covariances
+        }
 
 
-def neutral_slopes(
-    model: LiabilityModel,
-    system: System,
-    projected: Floats,
-    traces: Variances,
-    parameters: VarianceParameters,
-    inflations: Floats,
-) -> Floats:
-    """`Scales.slopes` for the unit of the fixed levels in which they bias no variance.
+def _in_residual_units(model: LiabilityModel, sums: Variances, own: Liability) -> Variances:
+    """Sums over the records for each matrix, with 1 for a liability's residual variance."""
+    plain, unit = model.plain, 0.0
+    for part in plain.residual.by_class:
+        unit += sums[part.name].diagonal() @ _is_of(model, part, own.number)
+    unit /= np.mean(1 / plain.weights[own.rows])
+    return {source.name: sums[source.name] / unit for source in plain.covariances}
 
-    A level is measured against what relatives leave open of its records. In a unit that holds all
-    of an effect that is well known, such as a sire, each level would count against its variance.
-    With a reliability r, an effect counts 1 − r in the traces and (1 − r)² in the cavities. The
-    bias cancels beyond the first, where each liability's `inflation_ratio` is made up for.
+
+def neutral_units(
+    model: LiabilityModel, system: System, projected: Floats, traces: Variances, inflations: Floats
+) -> Scales:
+    """The unit of each liability in which its fixed levels bias no variance or covariance.
+
+    Small levels do two things to the pseudo-records. They stretch them, which moves REML's score
+    as the traces say, and they scatter them about their cavities, which moves it as α′·∂V·P·α says.
+    The `inflation_ratio` is the stretch's part in both together. Either reaches the other traits
+    through the covariances, so a unit holds their elements too.
     """
-    of_residuals = np.zeros(len(projected))
-    for own in model.liabilities:
-        of_residuals[own.rows] = projected[own.rows] / model.copies[own.rows]
-    response = system.solve(of_residuals[:, None], aim=FOR_INFORMATION)[0][:, 0]
-    both, products = np.column_stack([projected + response, projected - response]), {}
-    for source in model.working.covariances:
-        of_sum, of_difference = source.quadratics(both)
-        products[source.name] = of_sum - of_difference
-    in_traces, in_cavities = (
-        Scales.of_traces(model, sums).slopes(system.variances, parameters)
-        for sums in (traces, products)
-    )
-    return in_cavities + inflations[:, None] * (in_traces - in_cavities)
+    of_own = np.zeros((len(projected), len(model.liabilities)))
+    for column, own in zip(of_own.T, model.liabilities, strict=True):
+        column[own.rows] = projected[own.rows] / model.copies[own.rows]
+    responses, found = system.solve(of_own, aim=FOR_INFORMATION)[0], []
+    for own, response, inflation in zip(model.liabilities, responses.T, inflations, strict=True):
+        both = np.column_stack([projected + response, projected - response])
+        stretched, scattered = {}, {}
+        for source in model.working.covariances:
+            of_sum, of_difference = source.quadratics(both)
+            scattered[source.name] = of_sum - of_difference
+        for source in model.plain.covariances:
+            stretched[source.name] = traces[source.name] * _own_sides(model, source, own.number)
+        first, second = (_in_residual_units(model, sums, own) for sums in (stretched, scattered))
+        found.append({name: x + inflation * (first[name] - x) for name, x in second.items()})
+    return Scales(model, found)

@@ -8,7 +8,7 @@ import numpy as np
 from genopred.core.arrays import Floats
 from genopred.inference.liabilities.inflation import inflation_ratio
 from genopred.inference.liabilities.propagation import Propagation
-from genopred.inference.liabilities.scales import Scales, neutral_slopes, traces_of
+from genopred.inference.liabilities.scales import Scales, neutral_units, traces_of
 from genopred.inference.solvers.groups import with_random_groups
 from genopred.inference.solvers.solver import Solver, System
 from genopred.model.liabilities import LiabilityModel, require_separable_liabilities
@@ -144,9 +144,8 @@ class LiabilitySolver(Solver):
         of_priors = self.scales.slopes(variances, parameters)
         of_open: Floats = np.zeros((0, len(slopes)))
         if self.is_mean:
-            of_open = neutral_slopes(
-                self.liabilities, system, projected, traces, parameters, self._inflations
-            )
+            units = neutral_units(self.liabilities, system, projected, traces, self._inflations)
+            of_open = units.slopes(variances, parameters)
         adjustment = np.zeros(len(slopes))  # the gradient, less that of the deviance
         for liability, by_parameter in enumerate(of_open):
             stretch = self.scales.stretch(variances, liability)
