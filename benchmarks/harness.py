@@ -38,6 +38,8 @@ def timed(
     FOLDER.mkdir(parents=True, exist_ok=True)
     environment = {name: value for name, value in os.environ.items() if name not in _PINNED}
     environment |= dict.fromkeys(_THREAD_VARIABLES, str(threads)) | (env or {})
+    if environment.get("GENOPRED_SIMD") == "avx2":  # as on a processor that has no more
+        environment["OPENBLAS_CORETYPE"] = "Haswell"
     cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:threads]))
     words = [GENOPRED if word == "genopred" else word for word in shlex.split(command)]
     with tempfile.TemporaryFile("w+") as output:

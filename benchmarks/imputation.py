@@ -1,7 +1,7 @@
 """Imputation against the truth: python benchmarks/imputation.py PART...
 
 whole, half: one chromosome, beside Beagle. real: pigs and mice. paper: the Red Angus study's job.
-large: 100,000 animals, and a week's calves from their haplotypes; large1: on one chromosome.
+large: 100,000 animals, and a week's calves from their haplotypes.
 week, after large: those calves imputed and scored against an evaluation of the 100,000.
 """
 
@@ -124,9 +124,9 @@ def compare(truth: Genotypes, dense: Chip, sparse: list[Chip], pedigree: str, ra
 def beside_beagle(name: str) -> None:
     """The older 45% are dense. In one herd nearly all parents are genotyped, in the other half."""
     designs = {
-        "whole": "--animals 4500 --sires 30 --generations 8 --genotype-from 4 --seed 71",
+        "whole": "--animals 4500 --sires 30 --generations 8 --genotype-from 4 --seed 271",
         "half": "--animals 8000 --sires 50 --generations 8 --genotype-from 4 --genotyped 2500 "
-        "--seed 172",
+        "--seed 272",
     }
     prefix = herd(f"chips-{name}", f"{designs[name]} --selected-generations 4 {ONE_CHROMOSOME}")
     truth = read(f"{prefix}.bed")
@@ -204,12 +204,12 @@ def paper() -> None:
         print(f"{chip.name}: {judged(truth, chip, imputed)}; {own_figures('paper', chip)}")
 
 
-def large_chips(chromosomes: int) -> tuple[str, Genotypes, list[Chip]]:
+def large_chips() -> tuple[str, Genotypes, list[Chip]]:
     """Sires and a quarter of the others are dense. The last 5,000 come a week later."""
     prefix = herd(
-        f"chips-large{chromosomes}",
+        "chips-large",
         "--animals 200000 --sires 800 --generations 8 --genotyped 105000 --genotype-from 3 "
-        f"--snps {1724 * chromosomes} --chromosomes {chromosomes} {GENOME}",
+        f"--snps 49996 --chromosomes 29 {GENOME}",
     )
     truth, sires = read(f"{prefix}.bed"), read_table(FOLDER / f"{prefix}.pedigree.tsv").text("sire")
     kind = np.random.default_rng(0).choice(3, 100_000, p=[0.25, 0.5, 0.25])
@@ -222,8 +222,8 @@ def large_chips(chromosomes: int) -> tuple[str, Genotypes, list[Chip]]:
     return prefix, truth, [*chips, calves]
 
 
-def large(chromosomes: int = 29) -> None:
-    prefix, truth, (*chips, calves) = large_chips(chromosomes)
+def large() -> None:
+    prefix, truth, (*chips, calves) = large_chips()
     common = f"genopred impute --pedigree {prefix}.pedigree.tsv"
     for out, options, own in (("large", "", chips), ("calves", "--reference large", [calves])):
         files = ",".join(write_chip(truth, chip) for chip in own)
@@ -238,7 +238,7 @@ def large(chromosomes: int = 29) -> None:
 
 def week() -> None:
     """A single step on what `large` imputed, and then its calves' EBVs from their own chip."""
-    prefix = "chips-large29"
+    prefix = "chips-large"
     pedigree = f"--pedigree {prefix}.pedigree.tsv"
     if not (FOLDER / "large-fit.summary.yaml").exists():
         model = (
@@ -253,7 +253,6 @@ def week() -> None:
 
 if __name__ == "__main__":
     parts = {name: partial(beside_beagle, name) for name in ("whole", "half")}
-    parts |= {"real": real_animals, "paper": paper, "large1": partial(large, 1)}
-    parts |= {"large": large, "week": week}
+    parts |= {"real": real_animals, "paper": paper, "large": large, "week": week}
     for part in sys.argv[1:] or parts:
         parts[part]()
