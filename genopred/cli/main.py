@@ -26,7 +26,8 @@ _NO_ROOM = ("can't start new thread", "Failed to launch worker thread", "failed 
 
 def _leave_at_once() -> None:
     """A finished run has closed its files. To unload the libraries would only slow a small job."""
-    sys.stdout.flush()
+    if sys.stdout:
+        sys.stdout.flush()
     os._exit(0)
 
 

@@ -101,6 +101,8 @@ class SingleStep(GenomicBlend):
         if self.formed and not np.delete(vectors.any(axis=1), self.genotyped).any():
             return self._spread(dense.symmetric_times(self._h22, vectors[self.genotyped]))
         parts = self._column_shares(vectors.shape[1])
+        if len(parts) > 1:
+            self.conditional.prepare()
         found = parallel.map_in_threads(lambda part: self._gather(vectors[:, part]), parts)
         gathered, by_pedigree = map(np.hstack, zip(*found, strict=True))
         if self.formed:

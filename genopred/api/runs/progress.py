@@ -20,20 +20,17 @@ class _Lines:
         self._label, self._total, self._done = label, total, 0
         self._start = time.monotonic()
         self._due = float(_SECONDS_BETWEEN_LINES[0])
-        self._first = 0.0, 0  # the seconds and steps from which the pace is measured
         self._lock = threading.Lock()
 
     def advance(self, steps: int) -> None:
         with self._lock:
+            if not self._done and not steps:  # the setting up is over, and says nothing of the pace
+                self._start = time.monotonic()
             self._done += steps
             elapsed = time.monotonic() - self._start
-            if self._done == steps:  # the setting up, or the work of an earlier run
-                self._first = elapsed, steps
-                self._due = elapsed + _SECONDS_BETWEEN_LINES[0]
-            elif elapsed >= self._due and self._first[1] < self._done < self._total:
+            if elapsed >= self._due and 0 < self._done < self._total:
                 self._due = elapsed + min(elapsed, _SECONDS_BETWEEN_LINES[1])
-                pace = (elapsed - self._first[0]) / (self._done - self._first[1])
-                left = timedelta(seconds=round(pace * (self._total - self._done)))
+                left = timedelta(seconds=round(elapsed * (self._total / self._done - 1)))
                 log.info(f"{self._label}: {self._done / self._total:.0%} done, {left} remaining")
 
 

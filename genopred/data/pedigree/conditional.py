@@ -35,6 +35,11 @@ class Conditional:
     def _factor(self) -> CholeskyFactor:
         return self.analysis.factor(self._among_others)
 
+    def prepare(self) -> None:
+        """Factor A¹¹ now, before several threads each set about it."""
+        if len(self.others):
+            _ = self._factor
+
     def residual_times(self, by_other: Floats) -> Floats:
         """The product (A¹¹)⁻¹·by_other, with the covariance that the others keep."""
         return self._factor.solve(by_other) if len(self.others) else by_other

@@ -110,4 +110,6 @@ def inflation_ratio(liability: Liability) -> float:
         for size, count in zip(*np.unique(sizes, return_counts=True), strict=True)
     )
     inflation, excess = (response / curvature) ** 2 - 1, squares / curvature - 1
-    return float(inflation / excess) if 0 < inflation < _LARGEST_RATIO * excess else _LARGEST_RATIO
+    # Both are negative where the levels spread more widely than their prior.
+    is_within = 0 < inflation * excess < _LARGEST_RATIO * excess**2
+    return float(inflation / excess) if is_within else _LARGEST_RATIO

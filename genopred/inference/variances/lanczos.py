@@ -124,12 +124,17 @@ class Likelihood:
         return np.array([ratio, 1]) * self.residual_variances(np.array([ratio]))
 
     def best_ratio(self) -> float:
-        """The ratio of the variances at which the likelihood is highest."""
+        """The ratio of the variances at the likelihood's highest peak, or the largest without one.
+
+        Until the nodes reach K's zero eigenvalues, it rises again falsely as the residual vanishes.
+        """
         low, high = np.array(_RATIOS) / max(self._spectrum @ self._density, 1e-100)
         for _ in range(5):
             ratios = np.geomspace(low, high, 80)
             log_determinants = np.log1p(np.outer(ratios, self._spectrum)) @ self._density
-            best = int(np.argmin(np.log(self.residual_variances(ratios)) + log_determinants))
+            deviances = np.log(self.residual_variances(ratios)) + log_determinants
+            turns = np.flatnonzero(np.diff(deviances) > 0)
+            best = int(np.argmin(deviances[: turns[-1] + 1] if len(turns) else deviances))
             low, high = ratios[max(best - 1, 0)], ratios[min(best + 1, len(ratios) - 1)]
         return float(ratios[best])
 
