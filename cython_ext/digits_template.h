@@ -32,7 +32,7 @@ TARGET ALWAYS_INLINE void NAME(dot_block)(int group, const uint8_t **rows, int64
         Words calls[ROWS];
         UNROLL for (int r = 0; r < ROWS; r++) {
             calls[r] = NAME(load)(rows[r] + byte);
-            __builtin_prefetch(rows[r] + byte + ahead, 0, 2);
+            __builtin_prefetch(rows[r] + byte + ahead);
         }
         const int8_t *line = digits + 4 * (byte & -LINE) + (byte & (LINE - 1));
         UNROLL for (int plane = 0; plane < 4; plane++, line += LINE) {
@@ -104,7 +104,7 @@ TARGET ALWAYS_INLINE void NAME(add_block)(int group, int planes, const Words *pa
                 sums[r][c] += PAIR_SUMS(counts[r], (Sums){0} + digits[c]);
                 IN_REGISTER(sums[r][c]);
             }
-        if (!first && step < SHARE) __builtin_prefetch(ahead + step * stride, 0, 2);
+        if (!first && step < SHARE) __builtin_prefetch(ahead + step * stride);
     }
     UNROLL for (int r = 0; r < planes; r++)
         UNROLL for (int c = 0; c < group; c++) {

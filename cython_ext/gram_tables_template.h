@@ -28,8 +28,8 @@ TARGET ALWAYS_INLINE void NAME(add_entries)(int in_bytes, int carry, const Panel
     const uint8_t *entries = panel->entries + pass * next_pass;
     Line *sums = panel->sums, *counts = panel->counts, *const end = sums + panel->rows;
     for (; sums < end; sums += ROWS_AT_ONCE, entries += TABLES * ROWS_AT_ONCE) {
-        __builtin_prefetch(entries + next_pass, 0, 2);
-        __builtin_prefetch(entries + next_pass + 64, 0, 2);
+        __builtin_prefetch(entries + next_pass);
+        __builtin_prefetch(entries + next_pass + 64);
         UNROLLED for (int row = 0; row < ROWS_AT_ONCE; row++) {
             Doubles sum[64 / WIDTH];
             EACH_PART sum[v] = PART(sums + row);
@@ -57,7 +57,7 @@ TARGET static void NAME(count_panel)(const Panel *panel) {
     for (int64_t pass = 0, snp = 0; snp < panel->snps; pass++) {
         for (int s = 0; s < PASS_SNPS; s++, snp++) {
             const uint8_t *codes = panel->columns + snp * panel->stride;
-            __builtin_prefetch(codes + PASS_SNPS * panel->stride, 0, 2);
+            __builtin_prefetch(codes + PASS_SNPS * panel->stride);
             if (snp < panel->snps) byte_terms(codes, terms[s]);
             else memset(terms[s], 0, sizeof terms[s]);
         }
@@ -81,8 +81,8 @@ TARGET static void NAME(weigh_panel)(const Panel *panel) {
             }
             const uint8_t *codes = panel->columns + snp * panel->stride;
             const double *value = panel->values + 4 * snp;
-            __builtin_prefetch(codes + PASS_SNPS * panel->stride, 0, 2);
-            __builtin_prefetch(value + 4 * PASS_SNPS, 0, 2);
+            __builtin_prefetch(codes + PASS_SNPS * panel->stride);
+            __builtin_prefetch(value + 4 * PASS_SNPS);
             EACH_PART {
                 Doubles z = {0};
                 UNROLLED for (int k = 0; k < WIDTH / 8; k++) {

@@ -9,7 +9,7 @@ from genopred.inference.variances.lanczos import Lanczos, Likelihood
 
 def test_more_animals_than_snps_do_not_pass_for_a_heritability_of_one(rng):
     count = 20_000
-    eigenvalues = rng.lognormal(0, 2, count).clip(0.02, 600) * (np.arange(count) % 2)
+    eigenvalues = rng.lognormal(0, 3, count).clip(0, 20_000) * (np.arange(count) % 2)
     eigenvalues /= eigenvalues.mean()
     y = rng.normal(size=count) * np.sqrt(1 + 0.5 * eigenvalues)
 
@@ -18,7 +18,7 @@ def test_more_animals_than_snps_do_not_pass_for_a_heritability_of_one(rng):
         return np.log(np.mean(y**2 / variances)) + np.log(variances).mean()
 
     probe, records = (
-        Lanczos(lambda x: eigenvalues[:, None] * x, start[:, None]).quadrature(20)
+        Lanczos(lambda x: eigenvalues[:, None] * x, start[:, None]).quadrature(50)
         for start in (np.ones(count), y)
     )
     exact = minimize_scalar(deviance, bounds=(0.01, 10), method="bounded").x
