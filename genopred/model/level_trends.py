@@ -63,9 +63,9 @@ def level_trends(model: Model, trait: str, levels: sparse.csr_array) -> Floats:
 
     The columns are orthogonal, and each adds up to 0.
     """
-    if levels.shape[1] >= MANY_LEVELS and model.has_genetic and model.genetic.relationship:
+    if levels.shape[1] >= MANY_LEVELS and model.has_genetic and (k := model.genetic.relationship):
         term = model.genetic
         for dimension, animals in zip(term.dimensions, term.incidence, strict=True):
             if dimension.trait == trait:
-                return _trends(levels, animals, model.genetic.relationship)
+                return _trends(levels, animals, k.matrix_free or k)
     return np.zeros((levels.shape[1], 0))

@@ -18,7 +18,7 @@ def test_more_animals_than_snps_do_not_pass_for_a_heritability_of_one(rng):
         return np.log(np.mean(y**2 / variances)) + np.log(variances).mean()
 
     probe, records = (
-        Lanczos(lambda x: eigenvalues[:, None] * x, start[:, None]).quadrature(50)
+        Lanczos(lambda x: eigenvalues[:, None] * x, start[:, None]).quadrature(28)
         for start in (np.ones(count), y)
     )
     exact = minimize_scalar(deviance, bounds=(0.01, 10), method="bounded").x

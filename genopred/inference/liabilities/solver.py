@@ -44,6 +44,8 @@ class LiabilitySolver(Solver):
 
     def __init__(self, model: LiabilityModel, linear: Solver, *, reml: bool, seed: int = 0) -> None:
         super().__init__(replace(linear.model, random_groups=None))
+        # The iterative solver's relationships form no G, and the results must not either.
+        model = replace(model, plain=model.plain.with_relationships(linear.model.relationships))
         reml = reml and len(VarianceParameters(model.plain)) > 0
         self.liabilities, self._linear, self._reml = model, linear, reml
         self.name, self.details, self.is_exact = linear.name, linear.details, linear.is_exact
