@@ -8,6 +8,7 @@ _Bits = NDArray[np.uint64]
 BINS: int
 UNUSABLE: int
 IMPUTED: int
+WELL_IMPUTED: int
 TYPED: int
 
 class Chromosome:

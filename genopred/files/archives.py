@@ -55,6 +55,6 @@ def packed_text(texts: Iterable[str]) -> np.ndarray:
 
 def unpacked_text(packed: np.ndarray) -> Labels:
     """The reverse of `packed_text`."""
-    count = len(packed) - np.count_nonzero(packed)
+    count = len(packed) - int(np.count_nonzero(packed))
     require_memory(3 * len(packed) + _BYTES_A_TEXT * count, f"a list of {count:,} names")
     return np.array(packed.tobytes().decode().split("\0")[:-1], object)

@@ -67,7 +67,7 @@ def selection_score(pedigree: Pedigree, records: Records, specification: Specifi
         values = _centred(own.values[:, 0], classes)
         scores.append(_family_score(pedigree, differentials, own.animal, values))
         weights = _centred(related[own.animal], classes)
-        by_animal = np.bincount(own.animal, weights, len(pedigree))
+        by_animal = np.bincount(own.animal, weights, len(pedigree)).astype(float)
         spread = _HERITABILITY * a_times(pedigree, by_animal) + (1 - _HERITABILITY) * by_animal
         if (variance := values.var() * (by_animal @ spread)) > 0:
             scores.append(abs(weights @ values) / np.sqrt(variance))

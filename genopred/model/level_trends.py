@@ -27,7 +27,7 @@ _BLOCK, _STEPS = 8, 5
 def _leading(times: Callable[[Floats], Floats], size: int) -> tuple[Floats, Floats]:
     """A symmetric operator's largest eigenvalues, falling, and their vectors: block Lanczos."""
     basis = images = np.zeros((size, 0))
-    block = np.random.default_rng(0).standard_normal((size, _BLOCK))
+    block: Floats = np.random.default_rng(0).standard_normal((size, _BLOCK))
     while basis.shape[1] < min(size, _BLOCK * _STEPS):
         new = np.linalg.qr(np.hstack([basis, block])).Q[:, basis.shape[1] :]
         block = times(new)

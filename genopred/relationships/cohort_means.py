@@ -105,7 +105,7 @@ def cohort_means(pedigree: Pedigree, cohort: Ints) -> CohortMeans:
         [hubs, None, None],
     ]
     of_means = _OWN_VARIANCE + _AMONG_PARENTS / (counts + 1)
-    depths = [2 * cohort + 1, [0] * n_lags, 2 * (np.arange(count) // 2 + 1), [0] * count]
+    depths = 2 * cohort + 1, [0] * n_lags, 2 * (np.arange(count) // 2 + 1), [0] * count
     return CohortMeans(
         sparse.block_array(rows, format="csr"),
         np.concatenate([list(LAGS.values()), of_means, of_hubs]),

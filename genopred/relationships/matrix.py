@@ -114,6 +114,7 @@ class _Centred(MatrixRelationship):
         self._whole, self.centre = whole, weights
 
     def form(self) -> Floats:
+        assert self.centre is not None
         matrix = self._whole.form()
         with_mean = matrix @ self.centre
         with_mean -= with_mean @ self.centre / 2

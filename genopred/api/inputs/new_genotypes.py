@@ -89,7 +89,9 @@ class ScoringOptions(GenotypeFormat):
             files[source.animals] += f"+{path}"
         genotypes, kept = without_mix_ups(merged.genotypes, merged, run)
         files = files[kept]
-        chips = {name[1:]: np.flatnonzero(files == name) for name in dict.fromkeys(files)}
+        chips: dict[str, Ints] = {
+            name[1:]: np.flatnonzero(files == name) for name in dict.fromkeys(files)
+        }
         return Calls(genotypes, chips, np.ones(len(files)))
 
     def imputed(self, genotypes: Genotypes, pedigree: Pedigree | None, run: Run) -> Calls:

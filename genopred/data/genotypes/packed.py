@@ -146,7 +146,7 @@ class Genotypes:
     def animal_call_rates(self) -> Floats:
         """Each animal's share of calls, over the SNPs that were called in some animal."""
         called = self.n_snps - self.count_by_animal(MISSING_CODE)
-        return called / max(1, np.count_nonzero(self.snp_call_rates))
+        return called / max(1, int(np.count_nonzero(self.snp_call_rates)))
 
     def take_animals(self, animals: Ints, *, overwrite: bool = False) -> "Genotypes":
         """These animals, in this order. `overwrite` reuses this object's memory, and spoils it."""

@@ -186,9 +186,11 @@ def score(
     n_called = calls.times(ones)
     lacks_calls = (n_called < (1 - _FEW_MISSING) * len(used)) & ~np.asarray(as_fitted)
     is_sparse = (lacks_calls | (len(rows) - len(used) > _FEW_ABSENT * len(rows))) & shares.any()
-    share_called, covered = np.ones(genotypes.n_animals), 1.0
+    share_called: Floats = np.ones(genotypes.n_animals)
+    covered = 1.0
     if is_sparse.any():
-        share_called = calls.times(np.bincount(rows[used], shares[used], genotypes.n_snps))
+        by_snp = np.bincount(rows[used], shares[used], genotypes.n_snps).astype(float)
+        share_called = calls.times(by_snp)
         chromosomes = numbering(estimates.snps.chrom)
         covered = float(shares[np.isin(chromosomes, chromosomes[used])].sum())
     in_training = np.full(genotypes.n_snps, np.nan)

@@ -50,4 +50,4 @@ def years_of_birth(pedigree: Pedigree, years: Floats) -> Floats:
     """Every animal's year. Unless a parent and its offspring are dated, its generation instead."""
     if np.isnan(_first_offspring(pedigree, years) - years).all():
         return generations_of_birth(pedigree)
-    return np.nan_to_num(filled_years(pedigree, years), nan=np.nanmin(years))
+    return np.nan_to_num(filled_years(pedigree, years), nan=float(np.nanmin(years)))

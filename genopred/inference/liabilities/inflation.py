@@ -105,10 +105,11 @@ def inflation_ratio(liability: Liability) -> float:
         weights=categories.copies,
         method="inverted_cdf",
     )
-    response, squares, curvature = sum(
-        count * score_moments(int(size), _telling(thresholds, int(size)), *variances)
-        for size, count in zip(*np.unique(sizes, return_counts=True), strict=True)
-    )
+    sizes, counts = np.unique(sizes.astype(int), return_counts=True)
+    moments = [
+        score_moments(size, _telling(thresholds, size), *variances) for size in sizes.tolist()
+    ]
+    response, squares, curvature = counts @ np.array(moments)
     inflation, excess = (response / curvature) ** 2 - 1, squares / curvature - 1
     # Both are negative where the levels spread more widely than their prior.
     is_within = 0 < inflation * excess < _LARGEST_RATIO * excess**2

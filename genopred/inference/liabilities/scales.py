@@ -115,9 +115,11 @@ class Scales:
 
 def _in_residual_units(model: LiabilityModel, sums: Variances, own: Liability) -> Variances:
     """Sums over the records for each matrix, with 1 for a liability's residual variance."""
-    plain, unit = model.plain, 0.0
-    for part in plain.residual.by_class:
-        unit += sums[part.name].diagonal() @ _is_of(model, part, own.number)
+    plain = model.plain
+    unit = sum(
+        sums[part.name].diagonal() @ _is_of(model, part, own.number)
+        for part in plain.residual.by_class
+    )
     unit /= np.mean(1 / plain.weights[own.rows])
     return {source.name: sums[source.name] / unit for source in plain.covariances}
 
@@ -138,7 +140,8 @@ def neutral_units(
     responses, found = system.solve(of_own, aim=FOR_INFORMATION)[0], []
     for own, response, inflation in zip(model.liabilities, responses.T, inflations, strict=True):
         both = np.column_stack([projected + response, projected - response])
-        stretched, scattered = {}, {}
+        stretched: Variances = {}
+        scattered: Variances = {}
         for source in model.working.covariances:
             of_sum, of_difference = source.quadratics(both)
             scattered[source.name] = of_sum - of_difference

@@ -41,7 +41,8 @@ def _expectation(
     fit: StoredFit, family: Family, stored: Floats, by_cohort: Floats, row: int
 ) -> Expectation:
     values = np.vstack([of_fit(stored, family.stored), stored[len(fit.pedigree) :]])
-    is_new, added = family.stored < 0, np.zeros((len(family.pedigree), len(fit.listed)))
+    is_new = family.stored < 0
+    added: Floats = np.zeros((len(family.pedigree), len(fit.listed)))
     family.pass_down(values, is_new)
     if len(by_cohort):
         plain = [np.nan] * (_OF_FOUNDERS + 1)

@@ -130,7 +130,8 @@ def _by_snps(
         return values - blend.from_genotyped(values[blend.genotyped])
 
     # Of what records tell beyond the genotyped relatives, the SNPs would have found their share.
-    expected, in_scores = blend.from_genotyped(scores) + explained * beyond_genotyped(own), none
+    expected = blend.from_genotyped(scores) + explained * beyond_genotyped(own)
+    in_scores: Floats = none
     if groups and model.random_groups and model.random_groups[1].pedigree_only:
         expected += (1 - explained) * beyond_genotyped(groups.flow.times(effects))
         in_scores = effects

@@ -81,7 +81,8 @@ class Filtered(Preconditioner):
                 sweeps[trait](out[own.rows], True)
                 own.constrain(out[own.rows], 0 if fixed_right is None else fixed_right[own.columns])
 
-            out, at_once = np.empty(right.shape), parallel.worth_threads(right.size)
+            out: Floats = np.empty(right.shape)
+            at_once = parallel.worth_threads(right.size)
             fixed = parallel.map_in_threads(forwards, range(len(sweeps)), at_most=at_once)
             out = decorrelate(out)
             parallel.map_in_threads(backwards, range(len(sweeps)), at_most=at_once)
