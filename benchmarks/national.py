@@ -1,7 +1,7 @@
 """National evaluations. Usage: national.py PART ... [--animals N] [--program PATH]
 
-Parts: solve, reliabilities, reml, traits, month, gblup, pedigree. `--program` times another
-genopred, such as an earlier release, on the same herds.
+Parts: solve, reliabilities, reml, traits, month, resume, gblup, pedigree. `--program` times
+another genopred, such as an earlier release, on the same herds.
 """
 
 import argparse
@@ -99,6 +99,17 @@ def month() -> None:
     single_step(f"{options} --start-from earlier", "month")
 
 
+def resume() -> None:
+    """Five times the animals, killed after four minutes."""
+    animals = 5 * arguments.animals
+    chips = f"--genotyped {animals // 10} --genotype-from 5 --snps 50000 --panel-maf 0.02"
+    name = herd(f"resume{animals}", f"{breeding(animals)} {chips}")
+    files = f"--pedigree {name}.pedigree.tsv --genotypes {name} --phenotypes {name}.phenotypes.tsv"
+    command = f"ssgblup {files} {ONE_TRAIT} {GIVEN} --reliability none"
+    print(timed(f"{arguments.program} {command} --out resumed", limit=240))
+    report(f"{command} --resume", "resumed")
+
+
 def gblup() -> None:
     for animals in (arguments.animals // 25, arguments.animals // 10):
         name = herd(
@@ -118,6 +129,6 @@ def pedigree() -> None:
         report(f"blup {files} {ONE_TRAIT} --reliability none", f"reml{animals}")
 
 
-for part in (solve, reliabilities, reml, traits, month, gblup, pedigree):
+for part in (solve, reliabilities, reml, traits, month, resume, gblup, pedigree):
     if part.__name__ in arguments.parts:
         part()
