@@ -98,14 +98,14 @@ def test_few_records_give_the_true_reliability_and_an_honest_interval(half_sibs,
     settings = ChainSettings(
         default_pi(panel.genotypes.n_snps), iterations=600, burn_in=100, thin=1
     )
-    for _ in range(20):
+    for _ in range(100):
         truth, y = trait(rng, qtl, h2)
         found = fit(panel, y, settings)
         error = found.reliability.mean() - np.corrcoef(found.ebv, truth)[0, 1] ** 2
         rows.append((error, found.draws["h2"].mean() - h2, found.draws["h2"].std()))
     errors, misses, deviations = np.transpose(rows)
     assert abs(errors.mean()) < 0.05
-    assert (np.abs(misses) < 1.96 * deviations).sum() >= 18
+    assert (np.abs(misses) < 1.96 * deviations).mean() >= 0.9
     assert deviations.mean() < 1.5 * np.sqrt(np.mean(misses**2))
 
 
