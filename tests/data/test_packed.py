@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from bed_reader import open_bed
 from helpers import centred, random_dosages, write_plink
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -65,6 +64,8 @@ def test_bed_round_trip(rng, tmp_path, n_animals):
 
 
 def test_bed_agrees_with_bed_reader(data):
+    from bed_reader import open_bed  # which the tests for Arm go without
+
     for path in data.rglob("*.bed"):
         expected = np.maximum(open_bed(path).read(dtype="int8"), -1)
         assert_array_equal(read_genotypes(path).dosages(), expected)

@@ -1,7 +1,6 @@
 """The same genotypes in every text format, written without the product's code."""
 
 import numpy as np
-import pgenlib
 
 REPORT_HEADER = "[Header]\nGSGT Version\t2.0.4\nContent\t\tchip.bpm\n[Data]\n"
 
@@ -169,6 +168,8 @@ def as_vcf(records):
 
 
 def write_pgen(prefix, dosages, ids, fractional=False):
+    import pgenlib  # which the tests for Arm go without
+
     with pgenlib.PgenWriter(
         f"{prefix}.pgen".encode(), len(ids), dosages.shape[1], False, dosage_present=fractional
     ) as writer:
