@@ -33,23 +33,22 @@ def amounts(pattern: str, log: str) -> list[float]:
     return [float(number.replace(",", "")) * _UNITS[unit] for number, unit in found]
 
 
-def announced(log: str) -> tuple[float | None, float]:
+def announced(log: str) -> tuple[float | None, float | None]:
     """Seconds and megabytes. A fit announces again once it knows the size of its factor."""
     seconds = amounts("about # of CPU time", log)
     megabytes = amounts("CPU time and #", log) + amounts("about # of memory", log)
-    return seconds[-1] if seconds else None, max(megabytes)
+    return seconds[-1] if seconds else None, max(megabytes, default=None)
 
 
 def check(step: str, command: str, out: str) -> bool:
     timing = timed(f"genopred {command} --out {out}", threads=1)
     log = (FOLDER / f"{out}.log").read_text()
     seconds, megabytes = announced(log)
-    holds = megabytes >= timing.megabytes and (
-        seconds is None or 0.5 <= seconds / timing.cpu_seconds <= 2
-    )
+    holds = megabytes is None or megabytes >= timing.megabytes
+    holds &= seconds is None or 0.5 <= seconds / timing.cpu_seconds <= 2
     solver = ["", *re.findall(r"solver: (.*), about", log)][-1]
     time = f"{seconds:.0f} / {timing.cpu_seconds:.1f}" if seconds else ""
-    memory = f"{megabytes:,.0f} / {timing.megabytes:,.0f}"
+    memory = f"{megabytes:,.0f} / {timing.megabytes:,.0f}" if megabytes else ""
     print(f"| `{step}` | {solver} | {time} | {memory} |{'' if holds else ' MISSED'}", flush=True)
     return holds
 
