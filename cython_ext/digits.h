@@ -6,7 +6,7 @@
 #include "vector_path.h"
 
 /* A step adds at most 2 * 2 * 128 to a 16-bit sum. Columns of digits are taken GROUP at a time. */
-enum { MOST_STEPS = 60, GROUP = 4, LINE = 64 };
+enum { MOST_STEPS = 60, GROUP = 4, LINE = 64, TILE_BYTES = 2 * LINE };
 
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define UNROLL _Pragma("GCC unroll 4")

@@ -7,7 +7,7 @@ multiple of COLUMNS_AT_ONCE.
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 
 cdef extern from "digits.h" nogil:
-    enum: MOST_STEPS, GROUP, LINE
+    enum: MOST_STEPS, GROUP, LINE, TILE_BYTES
     void dot_digits(int path, const uint8_t *packed, int64_t stride, int64_t snps, int64_t bytes,
                     const int8_t *digits, int64_t length, int64_t columns, int64_t *out)
     void add_digits(int path, const uint8_t *packed, int64_t stride, int64_t snps, int64_t bytes,
@@ -16,7 +16,7 @@ cdef extern from "digits.h" nogil:
 
 cdef enum:
     DIGIT_BYTES_IN_CACHE = 1 << 20
-    TILE_BYTES = 8 * LINE
+    SUM_BYTES_IN_CACHE = 1 << 17
 
 COLUMNS_AT_ONCE = GROUP
 SNPS_AT_ONCE = 2 * MOST_STEPS
@@ -45,11 +45,12 @@ def add_rows(const uint8_t[:, :] packed, const int32_t[:, ::1] digits,
     SNPS_AT_ONCE. Within each 256 animals, the sum of animal 16 * i + j stands at 16 * j + i.
     """
     cdef int64_t width = packed.shape[1], first = 0
+    cdef int64_t run = TILE_BYTES * max(1, SUM_BYTES_IN_CACHE // (16 * TILE_BYTES * out.shape[0]))
     cdef uint8_t[::1] work = bytearray(2 * (MOST_STEPS + 1) * TILE_BYTES + LINE)
     cdef uint8_t *aligned = &work[-<size_t> &work[0] % LINE]
     with nogil:
         while first < width:
             add_digits(path, &packed[0, first], packed.strides[0], packed.shape[0],
-                       min(<int64_t> TILE_BYTES, width - first), &digits[0, 0],
+                       min(run, width - first), &digits[0, 0],
                        digits.shape[1], &out[0, 4 * first], out.shape[1], aligned)
-            first += TILE_BYTES
+            first += run

@@ -113,41 +113,56 @@ TARGET ALWAYS_INLINE void NAME(add_block)(int group, int planes, const Words *pa
         }
 }
 
+/* The SNPs of one step of the sums, over at most TILE_BYTES. `next` is the tile to follow. */
 TARGET ALWAYS_INLINE void NAME(add_tile)(int group, int planes, const uint8_t *packed,
                                          int64_t stride, int64_t snps, int64_t bytes,
                                          const int32_t *digits, int64_t columns, int32_t *out,
-                                         int64_t length, uint8_t *work) {
+                                         int64_t length, const uint8_t *next, uint8_t *work) {
     /* One more than is needed, or the stores would crowd into a few sets of the cache. */
     Words(*pairs)[2][MOST_STEPS + 1] = (Words(*)[2][MOST_STEPS + 1])work;
-    for (int64_t snp = 0; snp < snps; snp += 2 * MOST_STEPS, digits += MOST_STEPS * columns) {
-        for (int step = 0; step < MOST_STEPS; step++) {
-            const uint8_t *one = packed + LEAST(snp + 2 * step, snps - 1) * stride;
-            const uint8_t *two = packed + LEAST(snp + 2 * step + 1, snps - 1) * stride;
-            for (int64_t byte = 0; byte < bytes; byte += WIDTH) {
-                Words a = NAME(load)(one + byte), b = NAME(load)(two + byte);
-                pairs[byte / WIDTH][0][step] = (a & 0x00FF) | (b << 8);
-                pairs[byte / WIDTH][1][step] = (a >> 8) | (b & 0xFF00);
-            }
-        }
+    for (int step = 0; step < MOST_STEPS; step++) {
+        const uint8_t *one = packed + LEAST(2 * step, snps - 1) * stride;
+        const uint8_t *two = packed + LEAST(2 * step + 1, snps - 1) * stride;
         for (int64_t byte = 0; byte < bytes; byte += WIDTH) {
-            int32_t *line = out + 4 * (byte & -LINE) + (byte & (LINE - 1)) / 4;
-            for (int64_t column = 0; column < columns; column += group)
-                for (int odd = 0; odd < 2; odd++) {
-                    int64_t later = 2 * MOST_STEPS + MOST_STEPS * (odd * WIDTH + 2 * (byte % LINE)) / LINE;
-                    UNROLL for (int plane = 0; plane < 4; plane += planes)
-                        NAME(add_block)(group, planes, pairs[byte / WIDTH][odd], plane,
-                                        digits + column, columns,
-                                        line + column * length + 16 * (4 * odd + plane), length,
-                                        packed + (snp + later) * stride + byte, stride);
-                }
+            Words a = NAME(load)(one + byte), b = NAME(load)(two + byte);
+            pairs[byte / WIDTH][0][step] = (a & 0x00FF) | (b << 8);
+            pairs[byte / WIDTH][1][step] = (a >> 8) | (b & 0xFF00);
         }
+    }
+    for (int64_t byte = 0; byte < bytes; byte += WIDTH) {
+        int32_t *line = out + 4 * (byte & -LINE) + (byte & (LINE - 1)) / 4;
+        for (int64_t column = 0; column < columns; column += group)
+            for (int odd = 0; odd < 2; odd++) {
+                int64_t later = MOST_STEPS * (odd * WIDTH + 2 * (byte % LINE)) / LINE;
+                UNROLL for (int plane = 0; plane < 4; plane += planes)
+                    NAME(add_block)(group, planes, pairs[byte / WIDTH][odd], plane, digits + column,
+                                    columns, line + column * length + 16 * (4 * odd + plane),
+                                    length, next + later * stride + byte, stride);
+            }
+    }
+}
+
+/* Tile follows tile along the same SNPs, whose pages the processor has already looked up. */
+TARGET ALWAYS_INLINE void NAME(add_tiles)(int group, int planes, const uint8_t *packed,
+                                          int64_t stride, int64_t snps, int64_t bytes,
+                                          const int32_t *digits, int64_t columns, int32_t *out,
+                                          int64_t length, uint8_t *work) {
+    for (; snps > 0; snps -= 2 * MOST_STEPS, digits += MOST_STEPS * columns) {
+        const uint8_t *below = packed + 2 * MOST_STEPS * stride;
+        for (int64_t first = 0, last; first < bytes; first = last) {
+            last = LEAST(first + TILE_BYTES, bytes);
+            NAME(add_tile)(group, planes, packed + first, stride, snps, last - first, digits,
+                           columns, out + 4 * first, length, last < bytes ? packed + last : below,
+                           work);
+        }
+        packed = below;
     }
 }
 
 TARGET static void NAME(add_digits)(const uint8_t *packed, int64_t stride, int64_t snps,
                                     int64_t bytes, const int32_t *digits,
                                     int64_t columns, int32_t *out, int64_t length, uint8_t *work) {
-    if (columns == 1) NAME(add_tile)(1, 4, packed, stride, snps, bytes, digits, 1, out, length, work);
-    else if (columns == 2) NAME(add_tile)(2, 4, packed, stride, snps, bytes, digits, 2, out, length, work);
-    else NAME(add_tile)(GROUP, ROWS, packed, stride, snps, bytes, digits, columns, out, length, work);
+    if (columns == 1) NAME(add_tiles)(1, 4, packed, stride, snps, bytes, digits, 1, out, length, work);
+    else if (columns == 2) NAME(add_tiles)(2, 4, packed, stride, snps, bytes, digits, 2, out, length, work);
+    else NAME(add_tiles)(GROUP, ROWS, packed, stride, snps, bytes, digits, columns, out, length, work);
 }

@@ -123,11 +123,14 @@ def map_sparingly() -> None:
 
 
 @contextmanager
-def reusing_memory() -> Iterator[None]:
-    """Keep freed memory for the next arrays, in a loop that makes large ones again and again.
+def reusing_memory(*, if_so: bool) -> Iterator[None]:
+    """Keep freed memory for the next arrays, in work that makes large ones again and again.
 
     Otherwise each is mapped afresh, and to clear its pages takes longer than to fill them.
     """
+    if not if_so:
+        yield
+        return
     _set_allocation({_M_TRIM_THRESHOLD: -1, _M_MMAP_MAX: 0})
     try:
         yield

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from genopred.core.arrays import Mask
 from genopred.core.errors import InputError
+from genopred.core.machine import reusing_memory
 from genopred.files.inputs import read_table_text, register
 from genopred.files.memory.frames import has_headings
 from genopred.files.memory.held import Held, converting, held
@@ -27,6 +28,7 @@ from genopred.files.tables.table import Table
 
 log = logging.getLogger(__name__)
 
+_LARGE = 1 << 25  # bytes, from which each copy of the text would be mapped afresh
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 
@@ -76,8 +78,10 @@ def read_table(
     """Read a table however it was saved. `names`, the columns expected, help to find its header."""
     if item := held(path):
         return _held_table(register(path), item, names, missing)
-    text, of_sheet = read_table_text(path)
-    return parse_table(path, text, names, missing, separator=of_sheet or separator, header=header)
+    with reusing_memory(if_so=path.is_file() and path.stat().st_size > _LARGE):
+        text, of_sheet = read_table_text(path)
+        separator = of_sheet or separator
+        return parse_table(path, text, names, missing, separator=separator, header=header)
 
 
 def read_fit_table(path: Path, suffix: str, names: Collection[str]) -> Table:

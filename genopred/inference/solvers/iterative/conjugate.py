@@ -6,7 +6,7 @@ dependent ones are dropped (Ji and Li 2017).
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -23,6 +23,7 @@ ApproximateSolve = Callable[[Floats, Floats | None], tuple[Floats, Floats]]
 _DEPENDENT = 1e-12
 _SHRUNK = {1: 1e-3, 2: 0.1}  # by how rough the steps are: the fall that calls for a correction
 _PATIENCE = 150  # steps for such a fall
+_AVERAGED_FROM = 20  # times the tolerance
 _ATTAINABLE = 1e-11  # of the first residual, whatever the tolerance
 
 
@@ -79,6 +80,7 @@ def conjugate_gradients(
     sizes = np.zeros(0) if start is None else _squares(precondition, design, right.copy())[0]
     fixed, searching = np.zeros((design.shape[1], right.shape[1])), _Search()
     drift = _Drift(times, design, projected, residual, rough, tolerance)
+    mean = None
     for iteration in range(max_iterations + 1):
         parallel.check_cancelled()
         squares, smoothed, explained = _squares(precondition, design, residual)
@@ -94,12 +96,32 @@ def conjugate_gradients(
         outcome = SolveOutcome(projected, fixed, iteration, worst)
         if worst <= tolerance or (watch and watch(outcome)):
             return outcome
+        if right.shape[1] == 1 and worst < _AVERAGED_FROM * tolerance:
+            mean = _averaged(mean, outcome)
+            if mean.residual <= tolerance:
+                return mean
         heartbeat(f"{task}: iteration {iteration:,}, residual {worst:.1e}, aim {tolerance:.0e}")
         if not searching.step(drift.times, projected, residual, smoothed):
             drift.blame()
     raise ConvergenceError(
         f"the iterative solver did not converge in {max_iterations:,} iterations (residual "
         f"{worst:.1e}); raise --solver-iterations or --solver-tolerance, or use --solver direct"
+    )
+
+
+def _averaged(mean: SolveOutcome | None, latest: SolveOutcome) -> SolveOutcome:
+    """The mean of one column's iterates that has the least residual (Zhou and Walker 1994).
+
+    Their residuals are orthogonal. Where they fall slowly, the mean's is far below the last one's.
+    """
+    if mean is None:
+        return replace(latest, projected=latest.projected.copy(), fixed=latest.fixed.copy())
+    share = mean.residual**2 / (mean.residual**2 + latest.residual**2)
+    return SolveOutcome(
+        mean.projected + share * (latest.projected - mean.projected),
+        mean.fixed + share * (latest.fixed - mean.fixed),
+        latest.iterations,
+        latest.residual * share**0.5,
     )
 
 

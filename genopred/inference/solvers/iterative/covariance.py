@@ -1,7 +1,7 @@
 """The model at given variances, known only through products with V."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +46,7 @@ def many_products(model: Model) -> Iterator[None]:
     """The settings of BLAS and of memory under which a long run of products is quickest."""
     with (
         parallel.serial_blas(if_so=roughness(model) > 0),
-        reusing_memory() if len(model) >= _WORTH_SHARING else nullcontext(),
+        reusing_memory(if_so=len(model) >= _WORTH_SHARING),
     ):
         yield
 

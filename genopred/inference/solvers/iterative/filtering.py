@@ -18,6 +18,7 @@ from scipy import sparse
 
 from genopred.core import parallel
 from genopred.core.arrays import Floats
+from genopred.data.pedigree.pedigree import Pedigree
 from genopred.kernels import innovations as kernels
 from genopred.model.design import FixedDesign
 from genopred.model.model import Model
@@ -28,6 +29,7 @@ Sweep = Callable[[Floats, bool], None]  # W or its transpose, in place on one tr
 
 _VAGUE = 1e4  # the variance of a fixed class, over that of an observation
 _LEAST_TRUST = 0.1
+_WELL_RECORDED = 5  # the weight of records, with a quarter of the progeny's
 _UNPREDICTED = 0.7  # the usual share of a related effect's variance that is left in an innovation
 
 
@@ -37,13 +39,21 @@ def stand_in_pedigree(term: Term) -> PedigreeRelationship | None:
     return stand_in if isinstance(stand_in, PedigreeRelationship) else None
 
 
-def _trust(term: Term) -> float:
-    """The share of a term's variance that the filter ascribes to its pedigree.
+def _trust(pedigree: Pedigree, recorded: Floats, n_genotyped: int) -> Floats:
+    """The share of each animal's Mendelian variance that the filter goes by.
 
     Many genotypes leave some differences among families far less variance than the pedigree gives
-    them, and to overrate those slows the iterations more than to underrate the rest.
+    them, and to overrate those slows the iterations more than to underrate the rest. It matters
+    only where much is `recorded` of an animal and its progeny, and in that animal's ancestors.
     """
-    return max(_LEAST_TRUST, (1 + term.dense_size / 1000) ** -0.5)
+    trust = np.ones(len(pedigree))
+    if n_genotyped:
+        known = recorded[: len(pedigree)].copy()
+        for parent in (pedigree.sire, pedigree.dam):
+            known += np.bincount(parent + 1, recorded[: len(pedigree)], len(pedigree) + 1)[1:] / 4
+        well_known = pedigree.ancestors(np.flatnonzero(known > _WELL_RECORDED))
+        trust[well_known] = max(_LEAST_TRUST, (1 + n_genotyped / 4000) ** -0.5)
+    return trust
 
 
 def _largest_class(design: FixedDesign) -> sparse.csr_array:
@@ -87,7 +97,8 @@ class _TraitFilter:
                     pedigree, first = a.pedigree, sum(map(len, parents))
                     known = np.column_stack([pedigree.sire, pedigree.dam])
                     own_parents[: len(known)] = np.where(known < 0, 0, first + known)
-                    shares[: len(known)] = a.mendelian_variances * _trust(term)
+                    trust = _trust(pedigree, model.weights[self.rows] @ part**2, term.dense_size)
+                    shares[: len(known)] = a.mendelian_variances * trust
                     generations = np.pad(pedigree.generations, (0, term.size - len(known)))
                     generation = np.maximum(generation, (part != 0) @ generations)
                 elif term.relationship:

@@ -43,17 +43,18 @@ class _FixedEffects:
         self.rows, self.columns = model.rows_of(trait), columns
         self._design = model.fixed[self.rows, columns] if len(model.traits) > 1 else model.fixed
         self._weights = model.weights[self.rows, None]
-        self._normal = NormalEquations(self._design.T @ self._design.multiply(self._weights))
+        self._by_effect = self._design.T.tocsr()  # each sum then stays in a register
+        self._normal = NormalEquations(self._by_effect @ self._design.multiply(self._weights))
 
     def take_out(self, right: Floats, left: Floats) -> Floats:
         """Their estimates from the columns `right`. What they leave is written to `left`."""
-        fixed = self._normal.solve(self._design.T @ (self._weights * right))
+        fixed = self._normal.solve(self._by_effect @ (self._weights * right))
         np.subtract(right, self._design @ fixed, out=left)
         return fixed
 
     def constrain(self, vectors: Floats, sums: Floats | float) -> None:
         """Change the vectors as little as makes X′ · vectors equal to `sums`."""
-        correction = self._design @ self._normal.solve(self._design.T @ vectors - sums)
+        correction = self._design @ self._normal.solve(self._by_effect @ vectors - sums)
         correction *= self._weights
         vectors -= correction
 
