@@ -1,7 +1,7 @@
 """National evaluations. Usage: national.py PART ... [--animals N] [--program PATH]
 
-Parts: solve, reliabilities, reml, traits, month, resume, gblup, pedigree. `--program` times
-another genopred, such as an earlier release, on the same herds.
+Parts: solve, reliabilities, reml, traits, traits_reliabilities, many_traits, month, resume, gblup,
+pedigree. `--program` times another genopred, such as an earlier release, on the same herds.
 """
 
 import argparse
@@ -76,19 +76,46 @@ def reml() -> None:
     single_step(f"{ONE_TRAIT} --reliability none", "reml")
 
 
-def traits() -> None:
-    """Eight traits, each missing from 30% of the records."""
-
+def given_for(n_traits: int) -> str:
     def matrix(variance: float, correlation: float) -> str:
-        elements = variance * (correlation + (1 - correlation) * np.eye(len(TRAITS)))
+        elements = variance * (correlation + (1 - correlation) * np.eye(n_traits))
         return ",".join(f"{element:g}" for element in elements.ravel())
 
+    return f"--var-genetic {matrix(0.3, 0.5)} --var-residual {matrix(0.7, 0.2)}"
+
+
+def traits(reliability: str = "none") -> None:
+    """Eight traits, each missing from 30% of the records."""
     rng = np.random.default_rng(1)
     if not (FOLDER / f"{national_herd()}.gaps.csv").exists():
         without_some("gaps.csv", {trait: rng.random(arguments.animals) < 0.3 for trait in TRAITS})
-    model = f"--trait {','.join(TRAITS)} --multi-trait --fixed group --reliability none"
-    given = f"--var-genetic {matrix(0.3, 0.5)} --var-residual {matrix(0.7, 0.2)}"
-    single_step(f"{model} {given}", "traits", "gaps.csv")
+    model = f"--trait {','.join(TRAITS)} --multi-trait --fixed group --reliability {reliability}"
+    single_step(f"{model} {given_for(len(TRAITS))}", f"traits-{reliability}", "gaps.csv")
+
+
+def traits_reliabilities() -> None:
+    traits("auto")
+
+
+def many_traits() -> None:
+    """Up to 20 traits with gaps, and REML for 8, in a single step of 40,000 animals."""
+    names, animals = [f"y{number}" for number in range(1, 21)], arguments.animals // 25
+    name = herd(
+        f"traits{animals}",
+        f"{breeding(animals)} --genotyped {animals // 10} --snps 10000 --n-traits {len(names)} "
+        "--genetic-correlation 0.5 --residual-correlation 0.2 --missing-records 0.3",
+    )
+    files = f"--pedigree {name}.pedigree.tsv --genotypes {name} --phenotypes {name}.phenotypes.tsv"
+    command = f"ssgblup {files} --multi-trait --fixed group --solver iterative --reliability none"
+    for count in (5, 10, 20):
+        report(f"{command} --trait {','.join(names[:count])} {given_for(count)}", f"given{count}")
+    report(f"{command} --trait {','.join(names[:8])}", "reml8")
+    variances = read("reml8.variances.tsv")
+    for component in ("genetic", "residual"):
+        matrix, own = np.zeros((8, 8)), variances["component"] == component
+        rows, columns = ([*map(names.index, variances[key][own])] for key in ("trait1", "trait2"))
+        matrix[rows, columns] = matrix[columns, rows] = variances["estimate"][own]
+        print(f"  {component}: eigenvalues {np.linalg.eigvalsh(matrix).round(3)}")
 
 
 def month() -> None:
@@ -129,6 +156,7 @@ def pedigree() -> None:
         report(f"blup {files} {ONE_TRAIT} --reliability none", f"reml{animals}")
 
 
-for part in (solve, reliabilities, reml, traits, month, resume, gblup, pedigree):
+OF_TRAITS = traits, traits_reliabilities, many_traits
+for part in (solve, reliabilities, reml, *OF_TRAITS, month, resume, gblup, pedigree):
     if part.__name__ in arguments.parts:
         part()

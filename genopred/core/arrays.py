@@ -13,7 +13,8 @@ Mask = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Labels = NDArray[np.object_]  # IDs and names: always text
 
-Advance = Callable[[int], None]  # told how many more steps of a long job are done
+# Told how many more steps of a long job are done; as a negative number, that an earlier run did.
+Advance = Callable[[int], None]
 
 CACHE_LINE = 64
 

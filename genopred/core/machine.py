@@ -1,6 +1,7 @@
 """The processors and memory that this job was given."""
 
 import ctypes
+import logging
 import math
 import os
 import re
@@ -10,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from genopred.core.errors import InputError
+
+log = logging.getLogger(__name__)
 
 _CGROUPS = Path("/sys/fs/cgroup")
 
@@ -213,3 +216,10 @@ def require_memory(
             f"{purpose} needs about {describe_bytes(total)} of memory and this job has "
             f"{describe_bytes(available)} (by {source}): {remedy}"
         )
+
+
+def announce_memory(needed: float, purpose: str) -> None:
+    """Log the most that the run will hold, once a step takes `needed` on top of what is in use."""
+    total = memory_in_use() + needed + PROGRAM_BYTES / 2  # the last for results and their writing
+    level = logging.INFO if total >= 1e9 else logging.DEBUG
+    log.log(level, f"{purpose} takes up to about {describe_bytes(total)} of memory")

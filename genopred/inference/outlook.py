@@ -18,7 +18,7 @@ from genopred.relationships.gblup import GenomicBlend
 from genopred.relationships.mendelian import mendelian_weights
 from genopred.relationships.relationship import random_signs
 
-_FOR_NEW_ANIMALS = Aim(0.05, "reliabilities of new animals")  # the tolerance counts squared
+_FOR_NEW_ANIMALS = Aim(0.05, "reliabilities of new animals", is_quadratic=True)
 _MOST_PROBES, _ANIMALS_FOR_ONE = 32, 20_000  # the more animals, the less a probe scatters
 _SIGNED_FOR_ONE = 4  # a sum without signs has far less weight in the result
 _SNPS_IN_A_SAMPLE = 2000

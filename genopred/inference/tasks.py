@@ -93,6 +93,8 @@ def choose_solver(model: Model, settings: FitSettings) -> Solver:
     request = Request(
         settings.solver, settings.reliability, reml, settings.compares_likelihoods, settings.budget
     )
+    if settings.scan:
+        request = replace(request, scan_seconds=settings.scan.seconds)
     iterations = replace(settings.iterations, seed=settings.seed, reliability=settings.reliability)
     return choose_route(model, request, iterations)
 

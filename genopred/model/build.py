@@ -28,8 +28,9 @@ _BYTES_A_RECORD = 240  # while the simplest model is built
 
 def _on_observations(by_record: sparse.csr_array, start: int, total: int) -> sparse.csr_array:
     """The rows of one trait's records, placed from `start` on among all observations."""
-    starts = np.pad(by_record.indptr, (start, total - start - by_record.shape[0]), mode="edge")
-    layout = by_record.data, by_record.indices, starts
+    indices, starts = by_record.indices.astype(np.int32), by_record.indptr.astype(np.int32)
+    starts = np.pad(starts, (start, total - start - by_record.shape[0]), mode="edge")
+    layout = by_record.data, indices, starts
     return sparse.csr_array(layout, (total, by_record.shape[1]))
 
 

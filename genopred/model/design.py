@@ -57,12 +57,14 @@ class FixedDesign:
 
         Also returns those means, with 0 for the other columns.
         """
-        matrix, count = self.matrix.astype(float), self.matrix.shape[0]
+        matrix, count = self.matrix.astype(float, copy=False), self.matrix.shape[0]
         mean, square = matrix.sum(axis=0) / count, matrix.multiply(matrix).sum(axis=0) / count
         full = np.bincount(matrix.indices, minlength=len(mean)) == count
         mean *= full & (mean**2 > _REMOTE**2 * (square - mean**2))
         mean[0] = 0
-        matrix.data -= mean[matrix.indices]
+        if mean.any():
+            matrix = matrix.copy()
+            matrix.data -= mean[matrix.indices]
         return matrix, mean
 
     @cached_property

@@ -7,12 +7,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 from helpers import Tsv, genopred, refusal, summary, write_tsv
 
 from genopred.api.catalogue import COMMANDS
+from genopred.api.runs import progress
 from genopred.core import machine, parallel
 from genopred.core.errors import InputError
 from genopred.files.runs.outputs import Outputs
@@ -144,6 +146,15 @@ def test_a_terminal_gets_a_bar_with_the_time_remaining():
     environment = os.environ | {"TERM": "xterm", "TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1"}
     subprocess.run([sys.executable, "-c", script], stderr=terminal, env=environment, check=True)
     assert re.search(r"(?s)sampling.*0:00:00", os.read(reader, 1 << 16).decode())
+
+
+def test_steps_of_an_earlier_run_say_nothing_of_the_pace(monkeypatch, caplog):
+    clock = iter([0, 0, 10])
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    with caplog.at_level("INFO"), progress.progress("sampling", 1000) as advance:
+        advance(-800)
+        advance(50)
+    assert "85% done, 0:00:30 remaining" in caplog.text
 
 
 def test_threads_follow_the_job():

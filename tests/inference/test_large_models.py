@@ -1,5 +1,6 @@
 """What the iterative solver does for large models, tried on small ones."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,16 +9,19 @@ from animal_models import model_of
 from engine_cases import KINDS, random_case
 from helpers import Tsv, random_dosages, summary
 from numpy.testing import assert_allclose
+from scipy import sparse
 from textbook import random_pedigree, random_records, random_variances, tabular_a
 
 import genopred
 from genopred.core.errors import ConvergenceError, InputError
 from genopred.data.genotypes.packed import Genotypes
 from genopred.data.genotypes.vanraden import code_genotypes
+from genopred.data.records import Covariate
 from genopred.inference.fit import NOBODY, fit
 from genopred.inference.solvers.costs import Iterations
 from genopred.inference.solvers.direct.equations import Equations
 from genopred.inference.solvers.iterative import covariance, preconditioners, spectrum
+from genopred.inference.solvers.iterative.conjugate import conjugate_gradients
 from genopred.inference.solvers.iterative.solver import IterativeSolver
 from genopred.model.variances import VarianceParameters
 from genopred.relationships.blend import Blend
@@ -58,6 +62,40 @@ def test_steps_in_eight_bits_end_at_the_exact_solution(rng, n_traits, residual, 
     solvers = Equations(model), IterativeSolver(model)
     exact, found = (fit(s, variances, accuracy_of=NOBODY).solution.ebv for s in solvers)
     assert_allclose(found, exact, atol=1e-5)
+
+
+@pytest.mark.parametrize("is_quadratic", [False, True])
+def test_slow_solves_end_early_and_still_meet_their_tolerance(rng, is_quadratic):
+    spread, right = np.linspace(1, 400, 3000)[:, None], rng.standard_normal((3000, 2))
+    plain = []
+    outcome = conjugate_gradients(
+        lambda vectors, _: spread * vectors,
+        lambda residual, _: (residual.copy(), np.zeros((0, 2))),
+        sparse.csr_array((3000, 0)),
+        right,
+        tolerance=1e-3,
+        max_iterations=200,
+        is_quadratic=is_quadratic,
+        task="",
+        watch=lambda so_far: plain.append(so_far.residual),
+    )
+    assert min(plain) > 1.5e-3  # the iterates themselves have not got there
+    sizes = np.linalg.norm(right, axis=0)
+    if is_quadratic:
+        missed = (right * (right / spread - outcome.projected)).sum(axis=0)
+        assert ((missed > 0) & (missed < 1e-6 * sizes**2)).all()
+    else:
+        assert (np.linalg.norm(right - spread * outcome.projected, axis=0) < 1e-3 * sizes).all()
+
+
+def test_the_filter_takes_a_covariate_far_from_zero(rng):
+    pedigree = random_pedigree(rng, 150)
+    records = random_records(rng, pedigree, tabular_a(pedigree.sire, pedigree.dam), 120, 2)
+    dates = Covariate("date", 45_000 + rng.random(len(records)) * 30)
+    model = model_of(replace(records, covariates=[dates]), PedigreeRelationship(pedigree))
+    effects = rng.standard_normal((model.n_fixed, 1))
+    solve = preconditioners.Filtered(model).at(random_variances(rng, model))
+    assert_allclose(solve(model.fixed @ effects, None)[1], effects, atol=1e-8)
 
 
 def test_quadrature_gives_the_traces_and_information_at_any_ratio(rng, monkeypatch):

@@ -17,21 +17,26 @@ _SECONDS_BETWEEN_LINES = (5, 600)  # the gap doubles from the first to the secon
 
 class _Lines:
     def __init__(self, label: str, total: int) -> None:
-        self._label, self._total, self._done = label, total, 0
+        self._label, self._earlier = label, 0
+        self._total, self._done = total, 0  # of this run's steps
         self._start = time.monotonic()
         self._due = float(_SECONDS_BETWEEN_LINES[0])
         self._lock = threading.Lock()
 
     def advance(self, steps: int) -> None:
         with self._lock:
-            if not self._done and not steps:  # the setting up is over, and says nothing of the pace
+            if not self._done and steps <= 0:  # the setting up is over; it says nothing of the pace
                 self._start = time.monotonic()
+            if steps < 0:
+                self._total, self._earlier = self._total + steps, self._earlier - steps
+                return
             self._done += steps
             elapsed = time.monotonic() - self._start
             if elapsed >= self._due and 0 < self._done < self._total:
                 self._due = elapsed + min(elapsed, _SECONDS_BETWEEN_LINES[1])
                 left = timedelta(seconds=round(elapsed * (self._total / self._done - 1)))
-                log.info(f"{self._label}: {self._done / self._total:.0%} done, {left} remaining")
+                share = (self._earlier + self._done) / (self._earlier + self._total)
+                log.info(f"{self._label}: {share:.0%} done, {left} remaining")
 
 
 @contextmanager
@@ -39,6 +44,6 @@ def progress(label: str, total: int) -> Iterator[Advance]:
     """Show the progress of `total` steps, with the time remaining."""
     if bar := current_caller().progress_bar(label, total):
         with bar as advance:
-            yield advance
+            yield lambda steps: advance(abs(steps))
     else:
         yield _Lines(label, total).advance

@@ -48,11 +48,15 @@ def _partners(covariates: SnpCovariates) -> int:
     return max(1, min(len(chromosomes), int(effective.min() / _ANIMALS_FOR_A_PARTNER)))
 
 
-def affordable_solves(covariates: SnpCovariates) -> int:
+def solves_in_reach(seconds: float) -> int:
     """The solves in each dimension that take seconds, or else about as long as the fit."""
+    return int(np.clip(_SECONDS / seconds, _FEWEST_SOLVES, _MOST_SOLVES))
+
+
+def affordable_solves(covariates: SnpCovariates) -> int:
+    """Those in reach, or as many as seat enough SNPs."""
     seconds = covariates.n_dimensions * seconds_a_solve(covariates.point.model)
-    fewest = max(_FEWEST_SOLVES, -(-_FEWEST_SNPS // _partners(covariates)))
-    return int(np.clip(_SECONDS / seconds, fewest, _MOST_SOLVES))
+    return max(solves_in_reach(seconds), -(-_FEWEST_SNPS // _partners(covariates)))
 
 
 class _Seating:

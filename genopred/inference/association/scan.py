@@ -10,11 +10,17 @@ from genopred.core import normal
 from genopred.core.arrays import Floats, Mask
 from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.vanraden import Coding
-from genopred.inference.association.approximate import affordable_solves, approximate_information
+from genopred.inference.association.approximate import (
+    affordable_solves,
+    approximate_information,
+    solves_in_reach,
+)
 from genopred.inference.association.covariates import SnpCovariates
 from genopred.inference.association.exact import STRIP_BYTES, exact_information
+from genopred.inference.solvers.costs import FLOPS
+from genopred.inference.solvers.iterative.cost import seconds_a_solve
 from genopred.inference.variances.reml import Point
-from genopred.model.model import GENETIC
+from genopred.model.model import GENETIC, Model
 from genopred.model.readouts import named_contrasts
 from genopred.model.tasks import Task
 
@@ -91,6 +97,14 @@ class Scan:
         of_pairs = 16.0 * (max(traits) * genotypes.n_animals) ** 2
         rows = genotypes.n_snps * (n_settings * sum(traits) + max(traits) ** 2)
         return min(of_pairs, 2.0 * STRIP_BYTES) + _BYTES_A_ROW * rows
+
+    def seconds(self, model: Model, is_exact: bool) -> float:
+        """The CPU time that it takes in this model, by a solver that `is_exact` or not."""
+        genotypes, dimensions = self.coding.z.genotypes, len(model.genetic.dimensions)
+        if is_exact:
+            return (dimensions * genotypes.n_animals) ** 2 * genotypes.n_snps / (2 * FLOPS)
+        a_solve = dimensions * seconds_a_solve(model)
+        return (self.solves or solves_in_reach(a_solve)) * a_solve
 
     def _estimates(
         self, point: Point, scores: Floats, information: Floats, spread: Floats

@@ -41,7 +41,7 @@ def run_chain(
             arrays = vars(state) | {"random": generator.state["state"]["state"]}
             checkpoint.save(fingerprint, arrays)
 
-    advance(int(state.iteration[0]))
+    advance(-int(state.iteration[0]))
     step, last_save = 1, time.monotonic()
     try:
         while left := settings.iterations - int(state.iteration[0]):

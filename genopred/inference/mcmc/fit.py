@@ -7,7 +7,7 @@ from functools import partial
 
 from genopred.core import parallel
 from genopred.core.arrays import Advance, no_progress
-from genopred.core.machine import available_memory, memory_in_use, require_memory
+from genopred.core.machine import announce_memory, available_memory, memory_in_use, require_memory
 from genopred.inference.checkpoints import Checkpoint
 from genopred.inference.mcmc.chain import run_chain
 from genopred.inference.mcmc.panel import SamplerGenotypes
@@ -83,7 +83,9 @@ def _chains_that_fit(
         + (200 * n_traits**2 + 24 * 2 ** min(n_traits, MOST_TRAITS)) * settings.samples
     )
     require_memory(each, "this run of bayesc")
-    return max(1, int(0.8 * (available_memory() - memory_in_use()) / each))
+    count = max(1, int(0.8 * (available_memory() - memory_in_use()) / each))
+    announce_memory(each * min(count, parallel.threads(), len(tasks) * settings.chains), "sampling")
+    return count
 
 
 def fit_bayes_c(

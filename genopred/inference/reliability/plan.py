@@ -31,13 +31,14 @@ _SHARE_OF_MEMORY = 0.45  # of the job's, to which the rank of the factor of G gi
 # In a large single step the correction makes up for a factor that explains only this much of G.
 _EXPLAINED_IN_A_STEP, _ITS_USUAL_RANK = 0.9, 3072
 _RANK_STEP, _LEAST_RANK = 512, 1024
-_SECONDS_AN_EQUATION = 1.5e-7  # for each column of the factor of G
+_SECONDS_AN_EQUATION = 5e-8  # for each column of the factor of G
 _SECONDS_A_LEVEL, _SECONDS_A_GENOTYPE = 1e-6, 4e-10  # in one animal's solve
 _SECONDS_IN_BLOCKS = 2e-5  # for an equation
 _SECONDS_A_MESSAGE = 4e-8  # for an animal, times the square of the size of its state plus 4
 # Up to this many genetic dimensions, each gets the work of a single trait. More must share it.
 FEW_DIMENSIONS = 2
 _WORTH_BLOCKS, _WORTH_SAMPLES, _WORTH_RANK = 60.0, 60.0, 20.0  # seconds, in any case
+_TELLING_LEVELS = 500_000  # whose errors in two data sets fix a correction to 1%
 _LONG_SOLVE = 3_000_000  # observations and related equations, from which each solve counts
 
 
@@ -82,6 +83,14 @@ def whole_pedigree_memory(model: Model) -> float:
     """What the exact reliabilities of `blup` may take, where they are tried."""
     is_tried = affordable.is_sparse(model) and affordable.is_worth_ordering(model)
     return _equations_memory(model.n_equations) if is_tried else 0.0
+
+
+def _is_likely_exact(model: Model) -> bool:
+    """Whether that factor will be affordable. Its dense part holds the sires and large groups."""
+    if not whole_pedigree_memory(model) or (pedigree := pedigree_of(model)) is None:
+        return False
+    tail = len(model.genetic.dimensions) * len(np.unique(pedigree.sire)) + model.n_fixed
+    return tail**2 <= affordable.most_values(model.n_equations)
 
 
 def _joint_cost(model: Model, rank: int) -> Cost:
@@ -209,7 +218,8 @@ def _plan_checks(model: Model) -> tuple[ExactSample, float, float]:
     if dimensions <= FEW_DIMENSIONS or seconds <= _WORTH_SAMPLES:
         return sample, _WITHIN_REACH / (dimensions * a_solve), seconds
     count = 4 if len(model) + model.n_related >= _LONG_SOLVE else 8 if is_large else 32
-    return ExactSample(0, count, count, 0.06), count, 2 * count * a_solve
+    data_sets = 2 if model.genetic.size >= _TELLING_LEVELS else count
+    return ExactSample(0, count, data_sets, 0.06), count, (count + data_sets) * a_solve
 
 
 def plan_for(model: Model) -> Plan | None:
@@ -228,6 +238,8 @@ def plan_for(model: Model) -> Plan | None:
     # The others remain in reserve, since the whole model's factor may turn out too large.
     memory = max(whole_pedigree_memory(model), of_blocks.memory, regression.memory, whole.memory)
     sample, most_sires, seconds = _plan_checks(model)
+    if in_blocks and _is_likely_exact(model):
+        seconds = 0
     seconds += whole.seconds if joint_rank else of_blocks.seconds + regression.seconds
     explained = _EXPLAINED_IN_A_STEP if _is_large_step(model) else factor.EXPLAINED
     return Plan(sample, in_blocks, rank, explained, joint_rank, most_sires, seconds, memory)

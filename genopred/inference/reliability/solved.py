@@ -35,7 +35,8 @@ def _solved_blocks(
         with_records = source.to_observations(effects.reshape(source.size, len(shares), -1))
         del differences, related, effects
         task = f"reliabilities, animals {part.start + 1:,} to {part.stop:,} of {len(levels):,}"
-        solved = covariance.solve(with_records, aim=Aim(tolerance, task)).projected
+        aim = Aim(tolerance, task, is_quadratic=True)
+        solved = covariance.solve(with_records, aim=aim).projected
         shape = len(solved), -1, size
         found = np.einsum("ova,ovb->vab", with_records.reshape(shape), solved.reshape(shape))
         errors[part] = own[part, None, None] * prior - found / np.outer(scales, scales)

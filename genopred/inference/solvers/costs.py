@@ -3,7 +3,6 @@
 Times are for one core, so that the number of threads never changes the route.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -51,6 +50,7 @@ class Request:
     reml: bool = True
     likelihood: bool = False  # fits are to be compared by it
     budget: Budget = field(default_factory=Budget)
+    scan_seconds: Callable[[Model, bool], float] | None = None  # by whether the solver is exact
 
     @property
     def wants_exact(self) -> bool:
@@ -74,7 +74,7 @@ class Cost:
         return Cost(self.seconds + other.seconds, self.memory + other.memory)
 
     def __str__(self) -> str:
-        seconds = math.ceil(self.seconds)
+        seconds = max(1, round(self.seconds))
         time = f"{seconds / 60:,.0f} min" if seconds > 120 else f"{seconds} s"
         return f"about {time} of CPU time and {describe_bytes(self.memory)}"
 
@@ -112,6 +112,12 @@ def held_memory(model: Model, request: Request) -> float:
     of_rows = 300.0 * levels + 150 * (len(model) + model.record.max())
     kept = _results_memory(model, request) + request.budget.kept
     return 2e8 + sum(genotypes.values()) + of_rows + kept
+
+
+def reading_seconds(model: Model) -> float:
+    """What every route takes to start, read, check and write."""
+    genotypes = sum(k.z.genotypes.packed.size for k in model.relationships.values() if k.z)
+    return 0.3 + 2.5e-6 * (len(model) + model.n_related) + 6e-9 * genotypes
 
 
 def genotype_cells(model: Model) -> float:

@@ -16,7 +16,15 @@ from genopred.inference.liabilities.costs import (
 )
 from genopred.inference.reliability.animal_model import has_approximation
 from genopred.inference.reliability.approximating import Approximating
-from genopred.inference.solvers.costs import FLOPS, Cost, Iterations, Request, Route, held_memory
+from genopred.inference.solvers.costs import (
+    FLOPS,
+    Cost,
+    Iterations,
+    Request,
+    Route,
+    held_memory,
+    reading_seconds,
+)
 from genopred.inference.solvers.direct.canonical import Canonical
 from genopred.inference.solvers.direct.completion import Completion
 from genopred.inference.solvers.direct.equations import Equations
@@ -39,7 +47,7 @@ _WORTH_EXACT_REML = 200_000  # animals of a pedigree
 _WORTH_PROBING = 2.5e13 / FLOPS  # seconds of the exact route
 _PILOT_PROBES = 16
 _BYTES_A_LINK = 110  # of an observation with an effect, while the equations are summed
-_SECONDS_TO_FACTOR, _SECONDS_TO_SOLVE = 2e-6, 1e-7  # for a sparse equation, beside the arithmetic
+_SECONDS_TO_FACTOR, _SECONDS_TO_SOLVE = 8e-7, 1e-7  # for a sparse equation, beside the arithmetic
 
 
 def _sweeps(model: Model, reml: bool) -> int:
@@ -95,7 +103,8 @@ def _once_ordered(route: Route[Solver], parts: list[Equations], request: Request
     analysis, sweeps = parts[0].analysis, _sweeps(parts[0].model, request.reml)
     inverts = request.reml or request.reliability != "none" or sweeps > 0
     a_pass = analysis.flops / FLOPS + _SECONDS_TO_FACTOR * analysis.size
-    seconds = len(parts) * (3 if inverts else 1) * (sweeps or request.steps) * a_pass
+    steps = min(request.steps, USUAL_ITERATIONS) if parts[0].is_costly else request.steps
+    seconds = len(parts) * (3 if inverts else 1) * (sweeps or steps) * a_pass
     stored = (1 + inverts) * analysis.n_values - inverts * analysis.tail_size**2
     of_records = _BYTES_A_LINK * parts[0].design.nnz
     cost = Cost(seconds, 8.0 * len(parts) * stored + 600 * analysis.size + of_records)
@@ -106,6 +115,9 @@ def _once_ordered(route: Route[Solver], parts: list[Equations], request: Request
 def _announce(name: str, cost: Cost, model: Model, request: Request, remedy: str) -> None:
     require_memory(cost.memory, f"this model ({name})", remedy, in_all=True)
     request.budget.note(cost.memory, held_memory(model, request))
+    cost += Cost(reading_seconds(model), 0)
+    if request.scan_seconds:
+        cost += Cost(request.scan_seconds(model, name != IterativeSolver.name), 0)
     log.log(logging.INFO if cost.seconds > _QUICK else logging.DEBUG, f"solver: {name}, {cost}")
 
 

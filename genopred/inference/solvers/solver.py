@@ -20,10 +20,11 @@ class Aim(NamedTuple):
 
     tolerance: float
     task: str
+    is_quadratic: bool = False  # only right′·solution is wanted, so the tolerance counts squared
 
 
 FOR_ERRORS = Aim(1e-5, "standard errors")
-FOR_INFORMATION = Aim(1e-3, "REML, average information")  # the tolerance counts squared
+FOR_INFORMATION = Aim(1e-3, "REML, average information", is_quadratic=True)
 
 
 class System(ABC):

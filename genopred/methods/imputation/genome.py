@@ -10,7 +10,7 @@ import numpy as np
 from genopred.core import parallel
 from genopred.core.arrays import Advance, Dropped, Floats, Ints, Labels, Mask, no_progress
 from genopred.core.errors import InputError, some
-from genopred.core.machine import available_memory, memory_in_use, require_memory
+from genopred.core.machine import announce_memory, available_memory, memory_in_use, require_memory
 from genopred.core.matching import positions
 from genopred.data.genotypes.bits import calls_by_animal, count_bits, missing_in, transposed
 from genopred.data.genotypes.haplotypes import Haplotypes, Phased, Segment
@@ -113,7 +113,9 @@ def _side_by_side(population: _Population, segments: dict[str, Segment]) -> int:
     kept, at_work = _BITS_KEPT * sum(sizes) // 8, _BITS_AT_WORK * max(sizes) // 8
     remedy = "ask for more memory, or impute some --chromosomes at a time"
     require_memory(kept + at_work, "imputation", remedy)
-    return max(1, (available_memory() - memory_in_use() - kept) // (2 * at_work))
+    count = max(1, (available_memory() - memory_in_use() - kept) // (2 * at_work))
+    announce_memory(kept + at_work * min(count, parallel.threads(), len(sizes)), "imputation")
+    return count
 
 
 def _from_parts(parts: Sequence[Haplotypes], name: str, fingerprint: int) -> Phased:

@@ -23,7 +23,7 @@ ApproximateSolve = Callable[[Floats, Floats | None], tuple[Floats, Floats]]
 _DEPENDENT = 1e-12
 _SHRUNK = {1: 1e-3, 2: 0.1}  # by how rough the steps are: the fall that calls for a correction
 _PATIENCE = 150  # steps for such a fall
-_AVERAGED_FROM = 20  # times the tolerance
+_AVERAGED_FROM = 10  # times the tolerance
 _ATTAINABLE = 1e-11  # of the first residual, whatever the tolerance
 
 
@@ -62,6 +62,7 @@ def conjugate_gradients(
     max_iterations: int,
     start: Floats | None = None,
     rough: int = 0,
+    is_quadratic: bool = False,
     task: str,
     watch: Watch | None = None,
 ) -> SolveOutcome:
@@ -70,7 +71,7 @@ def conjugate_gradients(
 
     `times` takes vectors and how `rough` their product may be, which is that of the first steps.
     `start` must obey the constraint. `task` names a long solve in the log, and `watch` sees each
-    iteration, and may end the solve.
+    iteration, and may end the solve. `is_quadratic` is as in `Aim`.
     """
     projected = np.zeros(right.shape) if start is None else start.astype(float)
     if fixed_right is not None and fixed_right.any() and start is None:
@@ -80,7 +81,7 @@ def conjugate_gradients(
     sizes = np.zeros(0) if start is None else _squares(precondition, design, right.copy())[0]
     fixed, searching = np.zeros((design.shape[1], right.shape[1])), _Search()
     drift = _Drift(times, design, projected, residual, rough, tolerance)
-    mean = None
+    mean = _Mean(is_quadratic)
     for iteration in range(max_iterations + 1):
         parallel.check_cancelled()
         squares, smoothed, explained = _squares(precondition, design, residual)
@@ -96,32 +97,16 @@ def conjugate_gradients(
         outcome = SolveOutcome(projected, fixed, iteration, worst)
         if worst <= tolerance or (watch and watch(outcome)):
             return outcome
-        if right.shape[1] == 1 and worst < _AVERAGED_FROM * tolerance:
-            mean = _averaged(mean, outcome)
-            if mean.residual <= tolerance:
-                return mean
+        if worst < _AVERAGED_FROM * tolerance:
+            outcome = mean.including(outcome, squares / sizes)
+            if outcome.residual <= tolerance:
+                return outcome
         heartbeat(f"{task}: iteration {iteration:,}, residual {worst:.1e}, aim {tolerance:.0e}")
         if not searching.step(drift.times, projected, residual, smoothed):
             drift.blame()
     raise ConvergenceError(
         f"the iterative solver did not converge in {max_iterations:,} iterations (residual "
         f"{worst:.1e}); raise --solver-iterations or --solver-tolerance, or use --solver direct"
-    )
-
-
-def _averaged(mean: SolveOutcome | None, latest: SolveOutcome) -> SolveOutcome:
-    """The mean of one column's iterates that has the least residual (Zhou and Walker 1994).
-
-    Their residuals are orthogonal. Where they fall slowly, the mean's is far below the last one's.
-    """
-    if mean is None:
-        return replace(latest, projected=latest.projected.copy(), fixed=latest.fixed.copy())
-    share = mean.residual**2 / (mean.residual**2 + latest.residual**2)
-    return SolveOutcome(
-        mean.projected + share * (latest.projected - mean.projected),
-        mean.fixed + share * (latest.fixed - mean.fixed),
-        latest.iterations,
-        latest.residual * share**0.5,
     )
 
 
@@ -189,6 +174,35 @@ class _Drift:
         self._residual -= self._design @ (fixed - self._fixed)
         residual[:], self._projected[:], self._fixed[:] = self._residual, projected, fixed
         self._believed, self._sizes = self._sizes[-1], []
+
+
+class _Mean:
+    """The mean of each column's iterates that has the least residual (Zhou and Walker 1994).
+
+    Their residuals are orthogonal, so where they fall slowly the mean's is far below the last. It
+    also bounds the error of a quadratic form of the last iterate (Meurant and Tichý 2019), which is
+    then the better one to keep.
+    """
+
+    def __init__(self, is_quadratic: bool) -> None:
+        self._is_quadratic = is_quadratic
+        self._precisions: Floats | float = 0.0
+        self._means: list[Floats] = []
+
+    def including(self, latest: SolveOutcome, squares: Floats) -> SolveOutcome:
+        """`squares` are those of each column's relative residual in the `latest`."""
+        weights = 1 / squares.clip(_ATTAINABLE**4)
+        self._precisions = precisions = self._precisions + weights
+        latest = replace(latest, residual=float(precisions.min() ** -0.5))
+        if self._is_quadratic:
+            return latest
+        parts = latest.projected, latest.fixed
+        self._means = self._means or [np.zeros(part.shape) for part in parts]
+        for mean, new in zip(self._means, parts, strict=True):
+            change = new - mean
+            change *= weights / precisions
+            mean += change
+        return replace(latest, projected=self._means[0], fixed=self._means[1])
 
 
 class _Search:

@@ -25,11 +25,11 @@ from genopred.model.variates import variates_at_once
 from genopred.relationships.single_step import SingleStep
 
 # Seconds in one iteration: to fetch a genotype, to multiply it, and for an equation.
-_TO_FETCH, _TO_MULTIPLY, _AN_EQUATION = 3.5e-11, 2.5e-11, 5e-8
+_TO_FETCH, _TO_MULTIPLY, _AN_EQUATION = 2e-11, 1.5e-11, 4e-8
 _AMONG_MANY = 0.5  # what is left of an equation's time when columns go together
 _LOOSELY = 0.5  # of the iterations, for a tolerance near 1e-3
 _SHORT = 0.25  # the steps of a short run of Lanczos, beside a long one's
-_BYTES_A_COLUMN = 60  # for each equation
+_BYTES_A_COLUMN = 64  # for each equation
 
 
 def _usual_iterations(model: Model) -> float:

@@ -99,6 +99,7 @@ class Covariance:
                 max_iterations=self.max_iterations,
                 start=None if start is None else start[:, part],
                 rough=roughness(self.model),
+                is_quadratic=aim.is_quadratic,
                 task=aim.task,
                 watch=watch,
             )

@@ -41,7 +41,7 @@ class _FixedEffects:
 
     def __init__(self, model: Model, trait: int, columns: slice) -> None:
         self.rows, self.columns = model.rows_of(trait), columns
-        self._design = model.fixed[self.rows, columns] if len(model.traits) > 1 else model.fixed
+        self._design = model.designs[trait].centred()[0]
         self._weights = model.weights[self.rows, None]
         self._by_effect = self._design.T.tocsr()  # each sum then stays in a register
         self._normal = NormalEquations(self._by_effect @ self._design.multiply(self._weights))
