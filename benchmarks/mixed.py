@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import FOLDER, angus, herd, timed
-from width import HERDS, SHAPE
+from width_steps import COMMANDS, HERDS
 
 TWO_TRAITS = "--n-traits 2 --genetic-correlation 0.5 --residual-correlation 0.2"
 
@@ -55,7 +55,8 @@ def time_folds(prefix: str) -> None:
 
 def time_model(name: str, simulated: str, command: str) -> None:
     """On a herd of the shape of width.py's `paper`. `@` stands for its prefix."""
-    prefix = herd(f"width/{name}", f"{HERDS['paper']} {SHAPE} --snps 50000 {simulated}")
+    size = f"{HERDS['paper'].options} --snps {HERDS['paper'].snps} {simulated}"
+    prefix = herd(f"width/{name}", COMMANDS["simulate"].replace("simulate SIZE", size))
     files = "--genotypes @ --phenotypes @.phenotypes.tsv --weight weight --out mixed/model"
     print(f"{name}: {command}: {timed(f'genopred {command} {files}'.replace('@', prefix))}")
 

@@ -1,6 +1,8 @@
 """What the reliabilities of animals yet to be born need from a solved model."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from genopred.data.genotypes.coded import CodedGenotypes
 from genopred.data.genotypes.snps import Snps
 from genopred.inference.reliability.animal_model import pedigree_of
 from genopred.inference.reliability.contrasts import base_errors
+from genopred.inference.reliability.plan import FEW_DIMENSIONS, has_long_solves
 from genopred.inference.solvers.solver import Aim, System
 from genopred.model.groups import young_animals
 from genopred.model.model import GENETIC
@@ -21,7 +24,8 @@ from genopred.relationships.relationship import random_signs
 _FOR_NEW_ANIMALS = Aim(0.05, "reliabilities of new animals", is_quadratic=True)
 _MOST_PROBES, _ANIMALS_FOR_ONE = 32, 20_000  # the more animals, the less a probe scatters
 _SIGNED_FOR_ONE = 4  # a sum without signs has far less weight in the result
-_SNPS_IN_A_SAMPLE = 2000
+_IN_A_SOLVE = 8  # breeding values, where they share it
+_SNPS_IN_A_SAMPLE, _SNPS_FOR_SHARING = 2000, 8000
 _MOST_FOR_A_SOLVE = 50_000  # levels times dimensions, in a fit without SNPs
 _FEWEST_CHROMOSOMES, _PARTS_WITHOUT_A_MAP = 5, 20
 
@@ -42,17 +46,48 @@ def _unlinked_parts(snps: Snps) -> Ints:
     return np.argsort(snps.along_genome()) * _PARTS_WITHOUT_A_MAP // len(snps)
 
 
-def _sampled_snps(z: CodedGenotypes, rng: np.random.Generator) -> tuple[CodedGenotypes, Floats]:
-    """The SNPs of two independent samples, and what each counts for in either.
+def _sampled_snps(
+    z: CodedGenotypes, rng: np.random.Generator, size: int
+) -> tuple[CodedGenotypes, Floats]:
+    """The SNPs of two independent samples of this `size`, and what each counts for in either.
 
     A product of two sums over the SNPs stays unbiased if each sum takes its own sample.
     """
     squares = z.column_squares()
-    chances = np.minimum(squares * (_SNPS_IN_A_SAMPLE / squares.sum()), 1)
+    chances = np.minimum(squares * (size / squares.sum()), 1)
     is_drawn = rng.random((2, len(chances))) < chances
     snps = np.flatnonzero(is_drawn.any(axis=0))
     sampled = CodedGenotypes(z.genotypes.take_snps(snps), z.values[snps])
     return sampled, is_drawn[:, snps] / chances[snps]
+
+
+def _with_records(system: System, blend: GenomicBlend, related: Floats, contrast: Floats) -> Floats:
+    """The records' covariances with a contrast of animals so `related` to the genotyped ones."""
+    shared = contrast @ system.variances[GENETIC]
+    effects = shared[:, None] * blend.from_genotyped(related)[:, None]
+    return system.model.genetic.to_observations(effects)
+
+
+def _predicted_together(
+    system: System, blend: GenomicBlend, related: Floats, sizes: Floats, contrasts: Floats
+) -> Floats:
+    """As `_predicted_shares`, where each contrast has its own animal, of one of these `sizes`.
+
+    The animals are independent, so they can share a solve at the price of a little noise.
+    """
+    variances = sizes * np.vecdot(contrasts.T @ system.variances[GENETIC], contrasts.T)
+    scaled = contrasts / np.sqrt(np.where(variances > 0, variances, np.inf))
+
+    def with_records(sample: int, own: int) -> Floats:
+        return _with_records(system, blend, related[sample][:, [own]], scaled[:, own])
+
+    shares = []
+    for part in parallel.blocks(len(sizes), _IN_A_SOLVE):
+        members = range(part.start, part.stop)
+        right = reduce(iadd, (with_records(0, own) for own in members))
+        solved = system.solve(right, aim=_FOR_NEW_ANIMALS)[0]
+        shares += [np.vdot(with_records(1, own), solved) for own in members]
+    return np.array(shares)
 
 
 def _predicted_shares(
@@ -70,9 +105,8 @@ def _predicted_shares(
         directions, sums = np.eye(len(genetic)), contrasts
 
     def covariances_with_records(of_genotyped: Floats) -> Floats:
-        of_levels = blend.from_genotyped(of_genotyped)[:, None]
-        effects = (row[:, None] * of_levels for row in directions.T @ genetic)
-        return np.stack([model.genetic.to_observations(each) for each in effects], axis=1)
+        each = [_with_records(system, blend, of_genotyped, own) for own in directions.T]
+        return np.stack(each, axis=1)
 
     predicted = np.zeros((len(sums), len(sums)))  # the covariances of the animals' predictions
     for part in parallel.blocks(related.shape[2], max(1, _MOST_PROBES // len(sums))):
@@ -88,23 +122,31 @@ def _explained(system: System, blend: GenomicBlend, count: int) -> Floats:
 
     Those animals' own records flatter such a sum. With a random sign for each chromosome only a
     known share of that remains, which is taken out. With a `count` of 0, one sum serves as it is,
-    and the points of a curve have the share of its mean.
+    and the points of a curve have the share of its mean. Where a solve is long, the breeding values
+    each have such a sum, and share the solve.
     """
     assert blend.z is not None
     model, rng, shares = system.model, np.random.default_rng(0), blend.blend
-    weights = mendelian_weights(blend, rng, count or 1)
-    z, samples = _sampled_snps(blend.z, rng)
+    is_mean = np.array([not readout.at for readout in model.reported])
+    is_many = FEW_DIMENSIONS < is_mean.sum() < blend.z.genotypes.n_snps
+    is_shared = not count and is_many and has_long_solves(model)
+    weights = mendelian_weights(blend, rng, is_mean.sum() if is_shared else count or 1)
+    z, samples = _sampled_snps(blend.z, rng, _SNPS_FOR_SHARING if is_shared else _SNPS_IN_A_SAMPLE)
     parts, in_both = _unlinked_parts(z.genotypes.snps), samples.mean(axis=0)
     sums = z.transposed_times(weights - weights.mean(axis=0)) / len(weights) ** 0.5
     signed = sums * random_signs(rng, (parts.max() + 1, sums.shape[1]))[parts]
+    if is_shared:  # what they have in common by chance would be most of the noise
+        _, triangle = np.linalg.qr(signed * np.sqrt(in_both)[:, None])
+        signed = signed @ np.linalg.pinv(triangle) * triangle.diagonal()
 
     def predicted(deviations: Floats, contrasts: Floats) -> Floats:
         related = np.array([z.times(sample[:, None] * deviations) for sample in samples])
-        size = shares.on_g * (in_both @ deviations**2).sum() + shares.on_a22 * related.shape[2]
-        return _predicted_shares(system, blend, shares.on_g * related, size, contrasts)
+        sizes = shares.on_g * (in_both @ deviations**2) + shares.on_a22
+        if is_shared:
+            return _predicted_together(system, blend, shares.on_g * related, sizes, contrasts)
+        return _predicted_shares(system, blend, shares.on_g * related, sizes.sum(), contrasts)
 
     if not count:
-        is_mean = np.array([not readout.at for readout in model.reported])
         return predicted(signed, model.contrasts[:, is_mean])[is_mean.cumsum() - 1].clip(0, 1)
     mixed, own = (predicted(each, model.contrasts) for each in (signed, sums[:, ::_SIGNED_FOR_ONE]))
     remains = min(((np.bincount(parts, in_both) / in_both.sum()) ** 2).sum(), 0.5)

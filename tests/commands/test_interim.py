@@ -145,6 +145,32 @@ def test_a_large_fit_takes_one_rough_solve(herd, monkeypatch):
     assert_like_refit(interim, frame(herd.fit(again=True, **GIVEN)), herd.scored)
 
 
+def test_many_traits_share_that_solve(monkeypatch):
+    shares = np.array([0.05, 0.2, 0.4, 0.6])
+    run = genopred.simulate(animals=2000, sires=20, snps=3000, n_traits=4, h2=list(shares), seed=2)
+    genetic = np.sqrt(np.outer(shares, shares)) * (1 + np.eye(4)) / 2
+    found, explained = [], outlook._explained
+
+    def both_ways(system, blend, _count):
+        found.append(explained(system, blend, 0))
+        monkeypatch.setattr(outlook, "has_long_solves", lambda _: True)
+        found.append(explained(system, blend, 0))
+        return found[0]
+
+    monkeypatch.setattr(outlook, "_explained", both_ways)
+    genopred.gblup(
+        genotypes=run.genotypes,
+        phenotypes=run.phenotypes,
+        trait=["y1", "y2", "y3", "y4"],
+        multi_trait=True,
+        var_genetic=genetic.ravel().tolist(),
+        var_residual=np.diag(1 - shares).ravel().tolist(),
+    )
+    apart, together = found
+    assert np.ptp(apart) > 0.2
+    assert 0 < np.abs(together - apart).max() < 0.06
+
+
 def test_a_year_beyond_the_fit_takes_its_last_group(open_herd):
     fit = open_herd.fit(groups_by=["year"], **GIVEN)
     calf = pd.DataFrame({"id": ["new"], "sire": ["0"], "dam": ["0"], "year": [2031]})

@@ -39,7 +39,7 @@ _SECONDS_A_MESSAGE = 4e-8  # for an animal, times the square of the size of its 
 FEW_DIMENSIONS = 2
 _WORTH_BLOCKS, _WORTH_SAMPLES, _WORTH_RANK = 60.0, 60.0, 20.0  # seconds, in any case
 _TELLING_LEVELS = 500_000  # whose errors in two data sets fix a correction to 1%
-_LONG_SOLVE = 3_000_000  # observations and related equations, from which each solve counts
+_LONG_SOLVE = 3_000_000  # observations and related equations
 
 
 class ExactSample(NamedTuple):
@@ -67,6 +67,11 @@ class Plan(NamedTuple):
     most_sires: float  # that may get solves of their own, if the check calls for them
     seconds: float
     memory: float
+
+
+def has_long_solves(model: Model) -> bool:
+    """Whether each further solve is a good part of the run."""
+    return len(model) + model.n_related >= _LONG_SOLVE
 
 
 def _seconds_a_solve(model: Model) -> float:
@@ -217,7 +222,7 @@ def _plan_checks(model: Model) -> tuple[ExactSample, float, float]:
     seconds = a_solve * (dimensions * (sample.size + sample.sires) + sample.data_sets)
     if dimensions <= FEW_DIMENSIONS or seconds <= _WORTH_SAMPLES:
         return sample, _WITHIN_REACH / (dimensions * a_solve), seconds
-    count = 4 if len(model) + model.n_related >= _LONG_SOLVE else 8 if is_large else 32
+    count = 4 if has_long_solves(model) else 8 if is_large else 32
     data_sets = 2 if model.genetic.size >= _TELLING_LEVELS else count
     return ExactSample(0, count, data_sets, 0.06), count, (count + data_sets) * a_solve
 
