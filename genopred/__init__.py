@@ -7,9 +7,14 @@ returns its tables, and writes nothing unless `out` is given:
     fit.ebv.to_pandas()
 """
 
+import os
 from importlib import import_module
 
 __version__ = "0.2.0"
+
+# Idle BLAS threads would otherwise spin, and take the cores from the kernels. Each copy of OpenBLAS
+# reads this as it loads.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 
 # Each name is imported when it is first used, as the numerical libraries are slow to load.
 _CLASSES = {

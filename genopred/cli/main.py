@@ -61,8 +61,6 @@ def _fail(message: object, status: int) -> None:
 
 def main() -> None:
     """Run the command that the process was started with, and exit with its status."""
-    # Idle BLAS threads would otherwise spin, and take the cores from the kernels.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Arrow's own allocator keeps freed memory, which counts against a batch job's limit.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Pydantic would search every installed package for plugins.

@@ -176,7 +176,7 @@ def _common(system: System) -> Floats:
 def outlook_of(system: System) -> Outlook | None:
     """None for a model without related breeding values.
 
-    A large one takes a rough solve for each breeding value, and its animals share next to no error.
+    A large one takes at most a rough solve for each value, and its animals share next to no error.
     """
     model = system.model
     if not (blend := model.genetic.relationship if model.has_genetic else None):

@@ -88,6 +88,37 @@ def test_slow_solves_end_early_and_still_meet_their_tolerance(rng, is_quadratic)
         assert (np.linalg.norm(right - spread * outcome.projected, axis=0) < 1e-3 * sizes).all()
 
 
+@pytest.mark.parametrize("tolerance", [1e-5, 1e-6, 1e-8])
+def test_a_mean_of_rounded_steps_is_checked(rng, tolerance):
+    spread, right = np.linspace(1, 400, 3000)[:, None], rng.standard_normal((3000, 1))
+
+    def times(vectors, rough):
+        unit = np.abs(vectors).max() / (2.0**40, 32000, 127)[rough]
+        return spread * unit * np.rint(vectors / unit)
+
+    outcome = conjugate_gradients(
+        times,
+        lambda residual, _: (residual.copy(), np.zeros((0, 1))),
+        sparse.csr_array((3000, 0)),
+        right,
+        tolerance=tolerance,
+        max_iterations=1000,
+        rough=2,
+        task="",
+    )
+    left = np.linalg.norm(right - spread * outcome.projected) / np.linalg.norm(right)
+    assert left < 1.1 * tolerance
+
+
+def test_the_filter_is_the_same_in_any_unit_of_weight(rng):
+    model = single_step(rng, 1)
+    lighter = replace(model, residual=replace(model.residual, weights=model.weights / 100))
+    variances, right = random_variances(rng, model), rng.standard_normal((len(model), 1))
+    scaled = variances | {"residual": variances["residual"] / 100}
+    found = preconditioners.Filtered(lighter).at(scaled)(right, None)[0]
+    assert_allclose(found, preconditioners.Filtered(model).at(variances)(right, None)[0], atol=1e-5)
+
+
 def test_the_filter_takes_a_covariate_far_from_zero(rng):
     pedigree = random_pedigree(rng, 150)
     records = random_records(rng, pedigree, tabular_a(pedigree.sire, pedigree.dam), 120, 2)

@@ -24,6 +24,7 @@ _DEPENDENT = 1e-12
 _SHRUNK = {1: 1e-3, 2: 0.1}  # by how rough the steps are: the fall that calls for a correction
 _PATIENCE = 150  # steps for such a fall
 _AVERAGED_FROM = 10  # times the tolerance
+_SAFELY = 0.85  # of the tolerance, so that the check of a mean seldom fails
 _ATTAINABLE = 1e-11  # of the first residual, whatever the tolerance
 
 
@@ -99,8 +100,13 @@ def conjugate_gradients(
             return outcome
         if worst < _AVERAGED_FROM * tolerance:
             outcome = mean.including(outcome, squares / sizes)
-            if outcome.residual <= tolerance:
+            if outcome.residual <= tolerance and (is_quadratic or not drift.is_rough):
                 return outcome
+            if outcome.residual <= _SAFELY * tolerance:  # unless rough products have flattered it
+                projected[:], fixed[:] = outcome.projected, outcome.fixed
+                mean, searching = _Mean(is_quadratic), _Search()
+                drift.correct(projected, fixed, residual)
+                continue
         heartbeat(f"{task}: iteration {iteration:,}, residual {worst:.1e}, aim {tolerance:.0e}")
         if not searching.step(drift.times, projected, residual, smoothed):
             drift.blame()
@@ -142,6 +148,11 @@ class _Drift:
         if rough:
             self._projected, self._residual = projected.copy(), residual.copy()
             self._fixed = np.zeros((design.shape[1], residual.shape[1]))
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether any step since the last correction was."""
+        return self._stepped > 0
 
     def times(self, directions: Floats) -> Floats:
         """The product for a step."""

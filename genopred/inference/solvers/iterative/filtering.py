@@ -29,7 +29,7 @@ Sweep = Callable[[Floats, bool], None]  # W or its transpose, in place on one tr
 
 _VAGUE = 1e4  # the variance of a fixed class, over that of an observation
 _LEAST_TRUST = 0.1
-_WELL_RECORDED = 5  # the weight of records, with a quarter of the progeny's
+_WELL_RECORDED = 2  # the information on an animal, times its variance
 _UNPREDICTED = 0.7  # the usual share of a related effect's variance that is left in an innovation
 
 
@@ -39,21 +39,13 @@ def stand_in_pedigree(term: Term) -> PedigreeRelationship | None:
     return stand_in if isinstance(stand_in, PedigreeRelationship) else None
 
 
-def _trust(pedigree: Pedigree, recorded: Floats, n_genotyped: int) -> Floats:
-    """The share of each animal's Mendelian variance that the filter goes by.
-
-    Many genotypes leave some differences among families far less variance than the pedigree gives
-    them, and to overrate those slows the iterations more than to underrate the rest. It matters
-    only where much is `recorded` of an animal and its progeny, and in that animal's ancestors.
-    """
-    trust = np.ones(len(pedigree))
-    if n_genotyped:
-        known = recorded[: len(pedigree)].copy()
-        for parent in (pedigree.sire, pedigree.dam):
-            known += np.bincount(parent + 1, recorded[: len(pedigree)], len(pedigree) + 1)[1:] / 4
-        well_known = pedigree.ancestors(np.flatnonzero(known > _WELL_RECORDED))
-        trust[well_known] = max(_LEAST_TRUST, (1 + n_genotyped / 4000) ** -0.5)
-    return trust
+def _with_progeny(pedigree: Pedigree, by_animal: Floats) -> Floats:
+    """The weight of each animal's records, with a quarter of its progeny's."""
+    own, size = by_animal[: len(pedigree)], len(pedigree) + 1
+    of_progeny = np.bincount(pedigree.sire + 1, own, size) + np.bincount(
+        pedigree.dam + 1, own, size
+    )
+    return (own + of_progeny[1:] / 4).astype(np.float32)
 
 
 def _largest_class(design: FixedDesign) -> sparse.csr_array:
@@ -76,6 +68,21 @@ class _Effect(NamedTuple):
     row: int
     shares: Floats
     mean_square: float  # of its loadings, over the trait's observations
+    recorded: Floats | None  # of each animal and its progeny, where the pedigree stands in for G
+
+    def trusted_shares(self, ratio: float) -> Floats:
+        """Those that the filter goes by. `ratio` is the variance over a residual's at unit weight.
+
+        Many genotypes leave some differences among families far less variance than the pedigree
+        gives them, and to overrate those slows the iterations more than to underrate the rest. It
+        matters only where much is recorded of an animal, and in that animal's ancestors.
+        """
+        if self.recorded is None or not (a := stand_in_pedigree(self.term)):
+            return self.shares
+        shares, trust = self.shares.copy(), (1 + self.term.dense_size / 4000) ** -0.5
+        well_known = a.pedigree.ancestors(ratio * self.recorded > _WELL_RECORDED)
+        shares[well_known] *= max(_LEAST_TRUST, trust)
+        return shares
 
 
 class _TraitFilter:
@@ -83,6 +90,7 @@ class _TraitFilter:
 
     def __init__(self, model: Model, trait: int) -> None:
         self.rows = model.rows_of(trait)
+        self._weights = model.weights[self.rows]
         groups = _largest_class(model.designs[trait])
         count, self._n_groups = groups.shape
         self.effects: list[_Effect] = []
@@ -92,13 +100,14 @@ class _TraitFilter:
         for term in model.terms:
             for row in np.flatnonzero(np.equal(model.traits_of(term), trait)).tolist():
                 part, shares = term.incidence[row][self.rows], np.ones(term.size)
-                own_parents = np.zeros((term.size, 2), np.int32)
+                own_parents, recorded = np.zeros((term.size, 2), np.int32), None
                 if a := stand_in_pedigree(term):
                     pedigree, first = a.pedigree, sum(map(len, parents))
                     known = np.column_stack([pedigree.sire, pedigree.dam])
                     own_parents[: len(known)] = np.where(known < 0, 0, first + known)
-                    trust = _trust(pedigree, model.weights[self.rows] @ part**2, term.dense_size)
-                    shares[: len(known)] = a.mendelian_variances * trust
+                    shares[: len(known)] = a.mendelian_variances
+                    if term.dense_size:
+                        recorded = _with_progeny(pedigree, self._weights @ part**2)
                     generations = np.pad(pedigree.generations, (0, term.size - len(known)))
                     generation = np.maximum(generation, (part != 0) @ generations)
                 elif term.relationship:
@@ -107,7 +116,8 @@ class _TraitFilter:
                     animal = (part != 0) @ np.arange(term.size)
                 parts.append(part)
                 parents.append(own_parents)
-                self.effects.append(_Effect(term, row, shares, part.data @ part.data / count))
+                mean_square = part.data @ part.data / count
+                self.effects.append(_Effect(term, row, shares, mean_square, recorded))
         links = sparse.hstack(parts, format="csr")
         self._schedule = kernels.schedule(
             np.lexsort([generation] if animal is None else [animal, generation]),
@@ -120,9 +130,10 @@ class _TraitFilter:
     def at(self, variances: Variances, noise: Floats) -> Sweep:
         """W at these variances. `noise` is the diagonal of R, over all traits."""
         scales, own, typical = noise[self.rows].copy(), [], noise[self.rows].mean()
+        at_unit_weight = self._weights.sum() / (1 / scales).sum()
         for effect in self.effects:
             variance = variances[effect.term.name][effect.row, effect.row]
-            own.append(variance * effect.shares)
+            own.append(variance * effect.trusted_shares(variance / at_unit_weight))
             typical += variance * effect.mean_square
         by_state = np.concatenate([[0], np.full(self._n_groups, _VAGUE * typical), *own])
         gains, n_states = np.zeros((len(self._schedule[1]), 3), np.float32), len(by_state)
