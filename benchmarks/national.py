@@ -1,4 +1,4 @@
-"""National evaluations. Usage: national.py PART ... [--animals N] [--program PATH]
+"""National evaluations. Usage: national.py PART ... [--animals N] [--program PATH] [--limit S]
 
 Parts: solve, reliabilities, reml, traits, traits_reliabilities, many_traits, month, resume, gblup,
 pedigree. `--program` times another genopred, such as an earlier release, on the same herds.
@@ -22,6 +22,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("parts", nargs="+")
 parser.add_argument("--animals", type=int, default=1_000_000)
 parser.add_argument("--program", default="genopred")
+parser.add_argument("--limit", type=float, help="seconds after which a run is stopped")
 arguments = parser.parse_args()
 
 
@@ -43,9 +44,11 @@ def national_herd() -> str:
 
 
 def report(command: str, out: str) -> None:
-    timing = timed(f"{arguments.program} {command} --out {out}")
+    timing = timed(f"{arguments.program} {command} --out {out}", limit=arguments.limit)
     announced = re.findall(r"solver: (.*)", timing.output)
     print(f"{out}: {timing}, {timing.cpu_seconds:.0f} CPU-s; announced {announced}", flush=True)
+    if not timing.finished:
+        return
     print(f"  {first_fit(out)}")
     variances = read(f"{out}.variances.tsv")
     print("  last variance:", {name: column[-1] for name, column in variances.items()})

@@ -97,7 +97,7 @@ def _cluster(prefix: str, enough: float | None) -> None:
 
 
 def cluster() -> None:
-    _cluster(angus(), enough=25)
+    _cluster(angus(), enough=10)
 
 
 def agreement() -> None:

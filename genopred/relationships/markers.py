@@ -75,7 +75,8 @@ class MarkerRelationship(Genomic):
         return self._kept.copy() if self._keep else dense_g(self.z)
 
     def means(self) -> Means:
-        return Means.from_sums(self.diagonal(), g_sum(self.z))
+        alike = np.full(self.size, self.z.column_squares().sum() / self.size)  # without a pass
+        return Means.from_sums(alike, g_sum(self.z))
 
     def factor(self, most_rank: int, explained: float = EXPLAINED) -> LowRank:
         if (limits := (most_rank, explained)) not in self._factors:
