@@ -61,7 +61,8 @@ def read(path: str) -> Rows:
 
 
 def values(rows: Rows, column: str, **wanted: str) -> list[float]:
-    return [float(r[column]) for r in rows if all(r[k] == v for k, v in wanted.items())]
+    found = (r[column] for r in rows if all(r[k] == v for k, v in wanted.items()))
+    return [float(value) for value in found if value != "NA"]
 
 
 def average(rows: Rows, column: str, **wanted: str) -> float:
@@ -118,8 +119,9 @@ def validation(rows: Rows, number: int, statistic: str, forward: bool) -> None:
         columns[name] = [*cells([*map(mean, ours)], published), error]
         if method == "bivariate":
             shared["statistic"] = statistic
-            default = [average(rows, "value", scenario=a, scheme=b, **shared) for a, b in keys]
-            columns[f"{strategy}, {response}, default"] = [*(f"{v:.2f}" for v in default), ""]
+            default = [values(rows, "value", scenario=a, scheme=b, **shared) for a, b in keys]
+            stated = [f"{mean(each):.2f}" if each else "NA" for each in default]
+            columns[f"{strategy}, {response}, default"] = [*stated, ""]
     names = [f"6 to {generation}" for generation in GENERATIONS] if forward else SCHEMES
     kind = "forward validation, by training generations" if forward else "cross-validation"
     show(f"Table {number}: {statistic} in {kind}", [*names, "our median SE"], columns)

@@ -116,6 +116,24 @@ def test_animals_chosen_on_their_ebvs_keep_their_slope():
     assert stated("accuracy") == approx(true, abs=0.08)
 
 
+def test_proofs_that_hold_the_offsprings_records_give_no_accuracy_by_pedigree():
+    truth.genopred("simulate --animals 6000 --sires 20 --generations 8 --snps 0 --h2 0.4 --out h")
+    pedigree, given = "--pedigree h.pedigree.tsv", "--var-genetic 0.4 --var-residual 0.6"
+    truth.genopred(f"blup {pedigree} --phenotypes h.phenotypes.tsv --trait y {given} --out all")
+    true = Tsv("h.truth.tsv")
+    noisy = true.numbers("tbv") + np.random.default_rng(1).normal(0, 0.6, 6000)
+    write_tsv("ebv.tsv", id=true["id"], ebv=noisy)
+    validate = f"validate --predictions ebv.tsv {pedigree} --trait debv --weight weight --out check"
+    for method in ("unshared", "garrick"):
+        truth.genopred(f"deregress --ebv all.ebv.tsv {pedigree} --method {method} --h2 0.4 --out p")
+        done = genopred(f"{validate} --phenotypes p.debv.tsv")
+        assert ("more alike than genes" in done.stderr) == (method == "garrick")
+        if method == "unshared":
+            expected = np.corrcoef(noisy, true.numbers("tbv"))[0, 1]
+            assert stated("accuracy") == approx(expected, abs=0.08)
+    assert "accuracy" not in Tsv("check.validation.tsv")["statistic"]
+
+
 def test_the_best_and_worst_records_do_not_flatter_the_slope():
     write(herd := breed(Shape(snps=100, calves=700, sires=24), 1))
     y, group = herd.records["y"], herd.records["group"]

@@ -106,6 +106,7 @@ class _Estimates:
     sd: float  # of the genetic variance
     sampling: float  # the variance of its estimate, were there no boundary
     response: Floats  # how the genetic variance moves with the score of each variance
+    residual_score: float  # the residual variance without any boundary, in standard errors
 
 
 def _posterior_variances(point: Point, convergence: Convergence) -> _Estimates:
@@ -131,7 +132,9 @@ def _posterior_variances(point: Point, convergence: Convergence) -> _Estimates:
     mean = optimum + ridge * (genetic - optimum[own])
     least = np.full(len(current), _LEAST_SHARE * current[residual])
     least[own] = _LEAST_SHARE * current.sum()
-    return _Estimates(np.maximum(mean, least), ridge, spread, sd**2, ridge * spread**2)
+    unbounded = 2 * np.linalg.pinv(hessian)
+    score = (current - unbounded @ gradient / 2)[residual] / np.sqrt(unbounded[residual, residual])
+    return _Estimates(np.maximum(mean, least), ridge, spread, sd**2, ridge * spread**2, score)
 
 
 class GeneticModel:
@@ -204,6 +207,11 @@ class GeneticModel:
         """The variance of each random class."""
         own = (GENETIC, PERMANENT, RESIDUAL)
         return {name: value for name, value in self.variances.items() if name not in own}
+
+    @property
+    def residual_score(self) -> float:
+        """The residual variance that the responses call for, in standard errors."""
+        return float(self._estimates.residual_score)
 
     def describe(self) -> str:
         """A line for the log."""

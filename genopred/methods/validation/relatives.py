@@ -25,6 +25,11 @@ _FEWEST_CLASSES = 20  # that a sample of whole classes must hold
 _FEWEST_RECORDS = 30
 _APART, _CERTAIN = 0.5, 4  # a shift in standard deviations, and in standard errors
 _NARROWED, _WIDENED = 0.7, 1.5  # ratios of variances
+_FEW_RECORDS = 3  # the weight of a proof that still has a large error
+_SHARED = (
+    "relatives' responses are more alike than genes can make them, as where a parent's proof holds "
+    "its offspring's records; validate against the records, or against deregress's default proofs"
+)
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,18 @@ def _are_tails(responses: Responses, genotyped: Mask) -> bool:
     return (shift > _APART and ratio < _NARROWED) or (widened and not np.ptp(responses.weights))
 
 
+def _are_chosen(responses: Responses, animals: Mask) -> bool:
+    return bool(_departure(responses, animals)[0]) or _are_tails(responses, animals)
+
+
+def _share_records(responses: Responses, model: GeneticModel) -> bool:
+    """Whether the model finds no residual where the weights promise one, or far less than none."""
+    if not np.ptp(responses.weights):  # the response may be a breeding value itself
+        return False
+    is_noisy = np.median(responses.weights) < _FEW_RECORDS
+    return bool(model.residual_score < (1 if is_noisy else -_CERTAIN))
+
+
 def _genomic_model(
     responses: Responses, validated: Mask, genomic: GenotypedAnimals, seed: int
 ) -> GeneticModel:
@@ -139,16 +156,28 @@ def genetic_model(
     """From the genotypes, which tell more, unless they miss or misrepresent the animals, or a
     pedigree has so many records that it does as well in less time.
     """
-    genomic = read_genomic() if not pedigree or validated.sum() < _AMPLE_FOR_PEDIGREE else None
-    if genomic and pedigree:
+
+    def from_genotypes() -> GeneticModel | None:
+        if (genomic := read_genomic()) is None:
+            return None
         genotyped = positions(responses.ids, genomic.ids) >= 0
         covers = genotyped[validated].mean() >= _NEARLY_ALL
-        if not covers or _departure(responses, genotyped)[0] or _are_tails(responses, genotyped):
-            genomic = None
-    if genomic:
+        if pedigree and (not covers or _are_chosen(responses, genotyped)):
+            return None
         return _genomic_model(responses, validated, genomic, seed)
+
+    is_ample = pedigree and validated.sum() >= _AMPLE_FOR_PEDIGREE
+    if not is_ample and (model := from_genotypes()):
+        return model
     if pedigree:
-        return _pedigree_model(responses, validated, pedigree, seed)
+        model = _pedigree_model(responses, validated, pedigree, seed)
+        if not _share_records(responses, model):
+            return model
+        if is_ample and (model := from_genotypes()):
+            return model
+        if _are_chosen(responses, validated):
+            raise ChosenOnRecords(f"nor a slope, as its animals are a choice, and {_SHARED}")
+        raise InputError(_SHARED)
     raise InputError(
         "that takes the animals' relationships, and no fit's record leads to them; "
         "give --pedigree or --genotypes"
