@@ -123,7 +123,7 @@ def _share_records(responses: Responses, model: GeneticModel) -> bool:
     if not np.ptp(responses.weights):  # the response may be a breeding value itself
         return False
     is_noisy = np.median(responses.weights) < _FEW_RECORDS
-    return bool(model.residual_score < (1 if is_noisy else -_CERTAIN))
+    return bool(model.residual_score < (0 if is_noisy else -_CERTAIN))
 
 
 def _genomic_model(
