@@ -8,9 +8,10 @@ import sys
 import time
 from itertools import pairwise
 
-import pandas as pd
+import genopred  # first, as the manual advises
 
-import genopred
+# isort: split
+import pandas as pd
 
 command, *words = sys.argv[1:]
 files = [] if words[0].startswith("--") else [words.pop(0)]
