@@ -137,7 +137,8 @@ def neutral_units(
     of_own = np.zeros((len(projected), len(model.liabilities)))
     for column, own in zip(of_own.T, model.liabilities, strict=True):
         column[own.rows] = projected[own.rows] / model.copies[own.rows]
-    responses, found = system.solve(of_own, aim=FOR_INFORMATION._replace(is_quadratic=False))[0], []
+    aim = FOR_INFORMATION._replace(is_quadratic=False)  # the solutions themselves are wanted
+    responses, found = system.solve(of_own, aim=aim)[0], []
     for own, response, inflation in zip(model.liabilities, responses.T, inflations, strict=True):
         both = np.column_stack([projected + response, projected - response])
         stretched: Variances = {}

@@ -244,7 +244,7 @@ def plan_for(model: Model) -> Plan | None:
     memory = max(whole_pedigree_memory(model), of_blocks.memory, regression.memory, whole.memory)
     sample, most_sires, seconds = _plan_checks(model)
     if in_blocks and _is_likely_exact(model):
-        seconds = 0
+        seconds = 0  # nothing is left to check
     seconds += whole.seconds if joint_rank else of_blocks.seconds + regression.seconds
     explained = _EXPLAINED_IN_A_STEP if _is_large_step(model) else factor.EXPLAINED
     return Plan(sample, in_blocks, rank, explained, joint_rank, most_sires, seconds, memory)

@@ -151,7 +151,7 @@ class _Drift:
 
     @property
     def is_rough(self) -> bool:
-        """Whether any step since the last correction was."""
+        """Whether any step since the last correction took a rough product."""
         return self._stepped > 0
 
     def times(self, directions: Floats) -> Floats:

@@ -42,10 +42,8 @@ def stand_in_pedigree(term: Term) -> PedigreeRelationship | None:
 def _with_progeny(pedigree: Pedigree, by_animal: Floats) -> Floats:
     """The weight of each animal's records, with a quarter of its progeny's."""
     own, size = by_animal[: len(pedigree)], len(pedigree) + 1
-    of_progeny = np.bincount(pedigree.sire + 1, own, size) + np.bincount(
-        pedigree.dam + 1, own, size
-    )
-    return (own + of_progeny[1:] / 4).astype(np.float32)
+    by_sire, by_dam = (np.bincount(p + 1, own, size)[1:] for p in (pedigree.sire, pedigree.dam))
+    return (own + (by_sire + by_dam) / 4).astype(np.float32)
 
 
 def _largest_class(design: FixedDesign) -> sparse.csr_array:
