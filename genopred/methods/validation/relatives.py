@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from genopred.core.arrays import Floats, Ints, Labels, Mask, labels
-from genopred.core.errors import InputError
+from genopred.core.errors import ConvergenceError, InputError
 from genopred.core.matching import positions
 from genopred.data.pedigree.pedigree import Pedigree
 from genopred.data.pedigree.relationship import to_descendants
@@ -170,14 +170,19 @@ def genetic_model(
     if not is_ample and (model := from_genotypes()):
         return model
     if pedigree:
-        model = _pedigree_model(responses, validated, pedigree, seed)
-        if not _share_records(responses, model):
-            return model
+        failure: InputError | ConvergenceError
+        try:
+            model = _pedigree_model(responses, validated, pedigree, seed)
+            if not _share_records(responses, model):
+                return model
+            failure = InputError(_SHARED)
+        except (InputError, ConvergenceError) as error:
+            failure = error
         if is_ample and (model := from_genotypes()):
             return model
-        if _are_chosen(responses, validated):
-            raise ChosenOnRecords(f"nor a slope, as its animals are a choice, and {_SHARED}")
-        raise InputError(_SHARED)
+        if _are_chosen(responses, validated):  # only a model can undo that in the slope
+            raise ChosenOnRecords(f"nor a slope, as its animals are a choice, and {failure}")
+        raise failure
     raise InputError(
         "that takes the animals' relationships, and no fit's record leads to them; "
         "give --pedigree or --genotypes"
