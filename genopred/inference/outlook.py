@@ -61,11 +61,10 @@ def _sampled_snps(
     return sampled, is_drawn[:, snps] / chances[snps]
 
 
-def _with_records(system: System, blend: GenomicBlend, related: Floats, contrast: Floats) -> Floats:
-    """The records' covariances with a contrast of animals so `related` to the genotyped ones."""
+def _with_records(system: System, related: Floats, contrast: Floats) -> Floats:
+    """The records' covariances with a contrast of animals that are so `related` to each level."""
     shared = contrast @ system.variances[GENETIC]
-    effects = shared[:, None] * blend.from_genotyped(related)[:, None]
-    return system.model.genetic.to_observations(effects)
+    return system.model.genetic.to_observations(shared[:, None] * related[:, None])
 
 
 def _predicted_together(
@@ -79,7 +78,8 @@ def _predicted_together(
     scaled = contrasts / np.sqrt(np.where(variances > 0, variances, np.inf))
 
     def with_records(sample: int, own: int) -> Floats:
-        return _with_records(system, blend, related[sample][:, [own]], scaled[:, own])
+        of_levels = blend.from_genotyped(related[sample][:, [own]])
+        return _with_records(system, of_levels, scaled[:, own])
 
     shares = []
     for part in parallel.blocks(len(sizes), _IN_A_SOLVE):
@@ -105,8 +105,8 @@ def _predicted_shares(
         directions, sums = np.eye(len(genetic)), contrasts
 
     def covariances_with_records(of_genotyped: Floats) -> Floats:
-        each = [_with_records(system, blend, of_genotyped, own) for own in directions.T]
-        return np.stack(each, axis=1)
+        of_levels = blend.from_genotyped(of_genotyped)
+        return np.stack([_with_records(system, of_levels, own) for own in directions.T], axis=1)
 
     predicted = np.zeros((len(sums), len(sums)))  # the covariances of the animals' predictions
     for part in parallel.blocks(related.shape[2], max(1, _MOST_PROBES // len(sums))):
